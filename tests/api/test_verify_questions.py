@@ -1,6 +1,7 @@
 """A long table's conditions, joint targets, fractions and coarse figures; the tolerance; the stored run."""
 
 import io
+import itertools
 import textwrap
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 import bncheck
 from bncheck.errors import InputError
 from bncheck.model.network import Network, Variable
+from bncheck.tasks.common.figures import Grade, mostly_coarse
 
 KETTLE = Network(
     [
@@ -123,6 +125,30 @@ def test_a_figure_too_coarse_to_tell_anything():
 
 def test_mostly_coarse_figures_are_no_pass():
     assert bncheck.verify(coin(0.0163), figures("0.0", "0.0", "0.0163")).status == 2
+
+
+PARTS = ("answers", "samples", "data")
+RARE = pd.DataFrame({"X": ["a"] * 163 + ["b"] * 9837})
+TELLING = {"answers": figures("0.0163"), "samples": RARE, "data": RARE}
+IDLE = {"answers": figures("0.0", "0.0", "0.0163"), "samples": RARE.tail(5), "data": RARE.assign(X=None)}
+
+
+@pytest.mark.parametrize(("passing", "idle"), list(itertools.permutations(PARTS, 2)))
+def test_a_part_that_passes_does_not_hide_one_that_shows_nothing(tmp_path, passing, idle):
+    model, first = coin(0.0163), {passing: TELLING[passing]}
+    assert bncheck.verify(model, **first, **{idle: TELLING[idle]}).status == 0
+    report = bncheck.verify(model, **first, **{idle: IDLE[idle]}, out=tmp_path)
+    assert report.status == bncheck.read_report(tmp_path).status == 2
+    assert any(f"passes by itself, but nothing was confirmed by {idle}." in each.reason for each in report)
+
+
+def test_a_failure_leaves_the_other_parts_their_verdicts():
+    found = verdicts(figures("0.5"), coin(0.0163), samples=IDLE["samples"], data=RARE)
+    assert found == ["wrong", "inconclusive", "pass"]
+
+
+def test_figures_out_of_reach_do_not_outweigh_coarse_ones():
+    assert mostly_coarse([np.array([Grade.COARSE, Grade.COARSE, Grade.RIGHT, Grade.OUT_OF_REACH])])
 
 
 def test_a_tolerance_replaces_the_digits():

@@ -13,8 +13,8 @@ from bncheck.api.models import Model, load_labelled
 from bncheck.api.posing import ByVariable, match_states, split_do
 from bncheck.api.user_inputs import checksums
 from bncheck.api.verification import fit, long_table, sample_file, wide_table
-from bncheck.api.verification.verified import Verified
-from bncheck.errors import InputError
+from bncheck.api.verification.verified import Verified, without_passes
+from bncheck.errors import InputError, listing
 from bncheck.harness.settings import Settings
 from bncheck.model.network import Network
 from bncheck.paths import PathLike
@@ -105,8 +105,17 @@ def verify(
 
 def _with_parts(start: Report[Result], parts: Sequence[Verified]) -> Report[Result]:
     notes = list(dict.fromkeys(note for part in parts for note in part.notes))
+    return replace(start, results=_results(parts), details=start.details | Details(notes=notes))
+
+
+def _results(parts: Sequence[Verified]) -> list[Result]:
+    """Each part was asked for, so one that passes must not hide another that shows nothing."""
     results = [result for part in parts for result in part.results]
-    return replace(start, results=results, details=start.details | Details(notes=notes))
+    unconfirmed = [part for part in parts if not any(result.accepted for result in part.results)]
+    if not unconfirmed or any(result.failed for result in results):
+        return results
+    sources = listing(part.results[0].backend for part in unconfirmed)
+    return without_passes(results, f"This passes by itself, but nothing was confirmed by {sources}.")
 
 
 def _marginals_file(answers: Source | None) -> Path | None:

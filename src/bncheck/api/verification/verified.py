@@ -1,7 +1,8 @@
 """What each part of `verify` adds to its report."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from bncheck.results.result import Json, Result
 
@@ -11,6 +12,16 @@ class Verified:
     results: list[Result]
     notes: list[str]
     estimator: Json = field(default_factory=dict)
+
+
+def without_passes(results: Sequence[Result], why: str) -> list[Result]:
+    """The results with each pass made inconclusive, so that none can make the run a pass."""
+    return [
+        replace(result, verdict="inconclusive", reason=f"{result.reason} {why}".strip())
+        if result.accepted
+        else result
+        for result in results
+    ]
 
 
 def source_name(source: object, role: str) -> str:

@@ -117,9 +117,12 @@ def explain(
 
 
 def mostly_coarse(grades: list[Grades]) -> bool:
-    """Whether most figures say so little that the rest must not make the run a pass."""
-    coarse = sum(int(np.isin(each, (Grade.COARSE, Grade.SHORT)).sum()) for each in grades)
-    return 2 * coarse > sum(int((each != Grade.NOT_ASKED).sum()) for each in grades)
+    """Whether most of the judged figures say so little that the rest must not make the run a pass."""
+
+    def count(*kinds: Grade) -> int:
+        return sum(int(np.isin(each, kinds).sum()) for each in grades)
+
+    return count(Grade.COARSE, Grade.SHORT) > count(Grade.RIGHT, Grade.WRONG, Grade.NAN, Grade.IMPOSSIBLE)
 
 
 def could_be_float32(figures: Figures) -> bool:
