@@ -50,6 +50,58 @@ def test_a_frame_with_totals_is_refused():
         bncheck.posteriors(BITS, frame)
 
 
+TWELVE_CASES = "".join(f"{i},{i % 2},{int(i % 3 > 0)}\n" for i in range(12))
+"""After the id, the columns sum to 6 and 8."""
+
+
+@pytest.mark.parametrize("last", [",6,8", "All,6,8", "12,6,8", "66,6.0,8.0"])
+def test_a_last_row_of_sums_adds_no_state(tmp_path, last):
+    (tmp_path / "t.csv").write_text(f"id,A,B\n{TWELVE_CASES}{last}\n")
+    with pytest.warns(UserWarning) as caught:
+        fitted = bncheck.fit([("A", "B")], tmp_path / "t.csv")
+    assert [variable.states for variable in fitted] == [("0", "1"), ("0", "1")]
+    assert "Rows of totals were skipped: 14." in [str(each.message) for each in caught]
+
+
+def test_a_sum_of_measurements_and_weights_is_no_case(tmp_path):
+    age = Network([Variable("Age", ["(0, 50]", "(50, inf]"], (), [0.5, 0.5]), AB["A"]])
+    cases = read(tmp_path, "Age,A,_weight\n" + "33.33,s0,2\n" * 6 + "200.00,,12\n", age)
+    assert cases.codes.tolist() == [[0, 0]] * 6
+
+
+def test_a_frame_that_ends_in_its_sums_is_refused():
+    frame = pd.DataFrame({"A": [0, 1] * 6, "B": [1, 0] * 6})
+    frame.loc[len(frame)] = frame.sum()
+    with pytest.raises(bncheck.InputError, match="look like totals: 12"):
+        bncheck.fit([("A", "B")], frame)
+
+
+@pytest.mark.parametrize("cells", [[[1], [2], [3], [6]], [[1], {}, None, 6], [[1], {}, None, "x"]])
+def test_a_carried_column_may_hold_anything(cells):
+    frame = pd.DataFrame({"extra": cells, "A": [0, 1, 0, None]})
+    assert len(tabular.read(frame, BITS).codes) == 4
+
+
+COUNTS = Network(Variable(name, map(str, range(-1, 13))) for name in "AB")
+
+
+@pytest.mark.parametrize(
+    ("cases", "noted"),
+    [
+        ("0,0 1,1 2,2 3,3", False),
+        ("0,0 " * 20 + "1,1 1,1", False),
+        ("1,1 -1,-1 " * 10 + "1,1 1,1", False),
+        ("1,1 " * 12 + "12,1", False),
+        ("1,0 1,0 1,0 3,0", True),
+        ("1,1 " * 12 + "12,12", True),
+    ],
+)
+def test_a_case_that_may_be_a_sum_by_chance_is_kept(tmp_path, cases, noted):
+    found = read(tmp_path, "\n".join(["A,B", *cases.split()]), COUNTS)
+    assert len(found.codes) == len(cases.split())
+    assert any("holds the sums" in note for note in found.notes) == noted
+
+
 @pytest.mark.parametrize(
     "text",
     [

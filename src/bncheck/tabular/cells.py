@@ -1,9 +1,14 @@
 """What reading and writing agree on about cells."""
 
+import math
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
+
+from bncheck.model.matching import number
+from bncheck.model.network import Floats
 
 Row = list[str]
 
@@ -30,6 +35,18 @@ def escape(text: str) -> str:
 
 def unescape(text: str) -> str:
     return text[1:] if _ESCAPED.match(text) else text
+
+
+def as_floats(column: "pd.Series[Any]") -> Floats:
+    """NaN stands for a cell that is no number."""
+    if pd.api.types.is_any_real_numeric_dtype(column):
+        return column.to_numpy(dtype=np.float64, na_value=math.nan)
+    if may_mix_types(column):
+        column = column.map(str)
+    indices, cells = column.array.factorize(use_na_sentinel=False)
+    numbers = (number(str(cell)) for cell in cells.tolist())
+    floats: Floats = np.array([math.nan if each is None else float(each) for each in numbers]).take(indices)
+    return floats
 
 
 def may_mix_types(column: "pd.Series[Any]") -> bool:

@@ -1,6 +1,7 @@
 """Telling a row of totals from the cases above it."""
 
 import itertools
+import math
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -11,12 +12,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bncheck.errors import listing
-from bncheck.model.matching import fold
-from bncheck.tabular.cells import LISTED_ROWS
+from bncheck.model.matching import candidates, fold, number
+from bncheck.model.network import Floats
+from bncheck.tabular.cells import LISTED_ROWS, as_floats
 from bncheck.tabular.sheets import Sheet
 
 LABEL_COLUMNS = 3
 """The label of a row of totals is looked for in this many columns at the left."""
+LEAST_TERMS = 3
+"""A number is often the sum of fewer by chance, as in the cases 1, 2 and 3."""
+SURE_TERMS = 10
+"""A last row whose sums have this many terms in all is no coincidence."""
+ROUNDED_SUM = 1e-3
+"""The share by which a sum of numbers that are not whole may miss, since each was rounded when it was saved."""
+FIRST_ROWS = 1000
+"""A larger number in these rows shows that a cell is no sum, which mostly saves reading its whole column."""
 # Such as "Total:", "Grand total", "North Total", "Total (n=40)" and "**Sum**".
 _LABEL = re.compile(r"\W*((.* )?(sub-?)?totals?( .*)?|sum)\W*")
 # Such as "12", "1,024.5", "40%" and "=SUM(B2:B9)"; or a dash, or nothing.
@@ -26,12 +36,17 @@ _FIGURE = re.compile(r"[\W\d]*|=.*")
 def set_aside(sheet: Sheet, states: Collection[str] = ()) -> Sheet:
     """The sheet without its rows of totals, and with a note on them. A label among `states` is no total.
 
-    Such a row has a label like `Total`, and otherwise only figures. Where other rows have the
-    same label, it may be an ordinary value, so the row stays and the note says so. A DataFrame must lose
-    no row, so one with totals is refused.
+    Such a row has a label like `Total`, and otherwise only figures; or it is the last, and holds the sums of
+    its columns. A row that may also be a case stays, and the note says so. A DataFrame must lose no row, so
+    one with totals is refused.
     """
     frame = sheet.frame
-    sure, doubtful = _rows_of_totals(frame, states)
+    sure, doubtful = _labelled_totals(frame, states)
+    terms = 0
+    if len(frame) and not (sure[-1] or doubtful[-1]):
+        terms = _terms_of_last_row(frame[~sure] if sure.any() else frame, states)
+    if terms >= SURE_TERMS and not _numbers_are_states(frame.iloc[-1], states):
+        sure[-1] = True
     if not sheet.origin:
         _refuse_totals(sheet, sure, states)
     notes = []
@@ -41,6 +56,8 @@ def set_aside(sheet: Sheet, states: Collection[str] = ()) -> Sheet:
     if doubtful.any():
         rows = listing(sheet.frame.index[doubtful], LISTED_ROWS)
         notes.append(f"These rows are labelled like totals, and were read as cases: {rows}.")
+    if terms and not sure[-1]:
+        notes.append(f"Row {frame.index[-1]} holds the sums of the rows above it, and was read as a case.")
     return replace(sheet, frame=frame, notes=(*sheet.notes, *notes)) if notes else sheet
 
 
@@ -52,10 +69,12 @@ def _refuse_totals(sheet: Sheet, in_columns: NDArray[np.bool_], states: Collecti
         totals[labelled[_only_figures(sheet.frame.iloc[labelled])]] = True
     if totals.any():
         rows = listing(sheet.frame.index[totals], LISTED_ROWS)
-        raise sheet.error(f"These rows look like totals: {rows}. Drop them, or give them another label.")
+        raise sheet.error(
+            f"These rows look like totals: {rows}. Drop them; if they are cases, relabel or move them."
+        )
 
 
-def _rows_of_totals(
+def _labelled_totals(
     frame: pd.DataFrame, states: Collection[str]
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """The rows that look like totals: those whose label is in no other row, and the others."""
@@ -89,6 +108,59 @@ def _has_label(column: "pd.Series[Any]", states: Collection[str]) -> NDArray[np.
 def _only_figures(rows: pd.DataFrame) -> list[bool]:
     cells = rows.astype(object).where(rows.notna(), "").to_numpy().tolist()
     return [all(_FIGURE.fullmatch(str(cell)) for cell in row) for row in cells]
+
+
+def _terms_of_last_row(frame: pd.DataFrame, states: Collection[str]) -> int:
+    """How many numbers the last row adds up, if it holds only sums and at most one label. Otherwise 0."""
+    if len(frame) <= LEAST_TERMS:
+        return 0
+    terms, has_label = 0, False
+    for position in reversed(range(len(frame.columns))):  # From the right, which mostly ends before the ids.
+        column = frame.iloc[:, position]
+        cell = column.iloc[-1]
+        if not pd.api.types.is_scalar(cell):
+            return 0
+        if pd.isna(cell) or not str(cell).strip():
+            continue
+        in_column = _terms_of_last_cell(column)
+        if in_column is not None:
+            terms += in_column
+        elif position < LABEL_COLUMNS and not has_label and _ends_in_a_label(column, states):
+            has_label = True
+        else:
+            return 0
+    return terms
+
+
+def _terms_of_last_cell(column: "pd.Series[Any]") -> int | None:
+    """How many numbers the last cell adds up, or None if it is no sum. Those that prove nothing count as 0."""
+    total, above = float(as_floats(column.iloc[-1:])[0]), column.iloc[:-1]
+    first = _summands(above.iloc[:FIRST_ROWS])
+    if not math.isfinite(total) or (first.min() >= 0 and first.max() > total):
+        return None
+    numbers = _summands(above)
+    slack = ROUNDED_SUM * abs(total) if (numbers % 1).any() else 0
+    if abs(numbers.sum() - total) > slack:
+        return None
+    terms = np.count_nonzero(numbers)
+    # Numbers of both signs often sum to a value like their own.
+    return int(terms) if terms >= LEAST_TERMS and numbers.min() >= 0 and total > numbers.max() else 0
+
+
+def _summands(column: "pd.Series[Any]") -> Floats:
+    """A cell that is no finite number adds nothing, as text does in a spreadsheet."""
+    return np.nan_to_num(as_floats(column), posinf=0, neginf=0)
+
+
+def _ends_in_a_label(column: "pd.Series[Any]", states: Collection[str]) -> bool:
+    """Whether the last cell is a name for its row, such as `All` or the next id."""
+    cell = column.iloc[-1]
+    return not candidates(cell, tuple(states)) and not column.iloc[:-1].isin([cell]).any()
+
+
+def _numbers_are_states(row: "pd.Series[Any]", states: Collection[str]) -> bool:
+    choices = tuple(states)
+    return all(candidates(cell, choices) for cell in row if number(str(cell)) is not None)
 
 
 def _without(frame: pd.DataFrame, rows: NDArray[np.bool_], is_text: bool) -> pd.DataFrame:

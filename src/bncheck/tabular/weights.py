@@ -1,13 +1,9 @@
 """The column that says how many rows each row of data counts as."""
 
-import math
-from typing import Any
-
 import numpy as np
-import pandas as pd
 
-from bncheck.model.matching import number
 from bncheck.model.network import Floats
+from bncheck.tabular.cells import as_floats
 from bncheck.tabular.sheets import Sheet
 
 WEIGHT_COLUMN = "_weight"
@@ -29,7 +25,7 @@ def position(sheet: Sheet, names: tuple[str, ...]) -> int | None:
 
 def read(sheet: Sheet, position: int) -> Floats:
     column = sheet.frame.iloc[:, position]
-    weights = _as_floats(column)
+    weights = as_floats(column)
     invalid = ~(np.isfinite(weights) & (weights >= 0))
     if invalid.any():
         first = int(invalid.argmax())
@@ -39,13 +35,3 @@ def read(sheet: Sheet, position: int) -> Floats:
             f"column {column.name!r}",
         )
     return weights
-
-
-def _as_floats(column: "pd.Series[Any]") -> Floats:
-    """NaN stands for a cell that is no number."""
-    if pd.api.types.is_any_real_numeric_dtype(column):
-        return column.to_numpy(dtype=np.float64, na_value=math.nan)
-    indices, cells = column.array.factorize(use_na_sentinel=False)
-    numbers = (number(str(cell)) for cell in cells.tolist())
-    floats: Floats = np.array([math.nan if each is None else float(each) for each in numbers]).take(indices)
-    return floats
