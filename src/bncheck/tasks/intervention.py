@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bncheck.backends.manifest import Engine
 from bncheck.model.network import Network
 from bncheck.tasks.common import regions
 from bncheck.tasks.common.cases import draw_worlds, pick, pick_one
-from bncheck.tasks.common.posterior import PosteriorTask, PosteriorTrial
+from bncheck.tasks.common.posterior import PosteriorTask
 from bncheck.tasks.common.questions import Query
-from bncheck.tasks.common.samples import least_evidence
 from bncheck.tasks.common.task import Rng
 
 
@@ -58,11 +56,6 @@ class InterventionTask(PosteriorTask):
         for _ in range(REPEATS):
             questions += [*self._around_a_setting(network, rng), *self._against_a_zero(network, rng)]
         return questions
-
-    def suited(self, trials: list[PosteriorTrial], engine: Engine) -> list[PosteriorTrial]:
-        if not engine.samples:
-            return trials
-        return [trial for trial in trials if trial.truth.log_evidence > least_evidence(engine)]
 
     def _play(self, scenario: Scenario, network: Network, target: str, rng: Rng) -> Query:
         taken = {target}

@@ -14,7 +14,7 @@ from bncheck.tasks.common.posterior import PosteriorTask, PosteriorTrial
 from bncheck.tasks.common.query import HUNTED_TARGETS
 from bncheck.tasks.common.questions import Query
 from bncheck.tasks.common.regions import PART_ENTRIES, PART_VARIABLES
-from bncheck.tasks.common.samples import HUNTED_IMPOSSIBLE, least_evidence
+from bncheck.tasks.common.samples import HUNTED_IMPOSSIBLE
 from bncheck.tasks.common.task import Demand, Rng, Truth, Workload, judging_method
 
 RANDOM_CASES = 16
@@ -76,9 +76,7 @@ class MarginalTask(PosteriorTask):
         """A sampler gets a few likely cases, and whichever others it takes to ask for every variable."""
         if not engine.samples:
             return trials
-        likely = [
-            t for t in trials if t.truth.log_evidence > least_evidence(engine) and not t.question.auxiliary
-        ]
+        likely = [trial for trial in super().suited(trials, engine) if not trial.question.auxiliary]
         questions = [trial.question for trial in likely]
         with_evidence = [question for question in questions if question.given]
         chosen = set(with_evidence[:: max(1, len(with_evidence) // SAMPLED_CASES)])

@@ -8,7 +8,6 @@ from bncheck.tasks.common.follow_ups import FollowUp
 from bncheck.tasks.common.posterior import PosteriorTask, PosteriorTrial
 from bncheck.tasks.common.questions import Query
 from bncheck.tasks.common.regions import PART_ENTRIES, PART_VARIABLES, small_part
-from bncheck.tasks.common.samples import least_evidence
 from bncheck.tasks.common.task import Rng
 
 CASES = 8
@@ -32,8 +31,7 @@ class RecoveryTask(PosteriorTask):
         return questions
 
     def suited(self, trials: list[PosteriorTrial], engine: Engine) -> list[PosteriorTrial]:
-        if engine.samples:
-            trials = [trial for trial in trials if trial.truth.log_evidence > least_evidence(engine)]
+        trials = super().suited(trials, engine)
         return [t for t in trials if not isinstance(t.question, FollowUp) or t.question.suits(engine)]
 
     def call(self, network: Network, question: Query) -> Call:

@@ -16,7 +16,7 @@ from bncheck.tasks.common import regions, rules
 from bncheck.tasks.common.judgement import Judgement, Symptom
 from bncheck.tasks.common.query import QueryTask
 from bncheck.tasks.common.questions import SHOWN, Query, pairs
-from bncheck.tasks.common.samples import fewest_accepted, rows_for
+from bncheck.tasks.common.samples import fewest_accepted, least_evidence, rows_for
 from bncheck.tasks.common.task import Trial, Truth, judging_method
 
 PosteriorTrial = Trial[Query, Floats]
@@ -34,6 +34,12 @@ class PosteriorTask(QueryTask[Floats]):
             network.do(question.do), question.targets, question.given, question.likelihood, method=method
         )
         return Truth(found.values, found.method, found.log_evidence)
+
+    def suited(self, trials: list[PosteriorTrial], engine: Engine) -> list[PosteriorTrial]:
+        """A sampler gets only likely evidence, since it would keep too few draws of any other."""
+        if not engine.samples:
+            return trials
+        return [trial for trial in trials if trial.truth.log_evidence > least_evidence(engine)]
 
     def sized(self, trial: PosteriorTrial, engine: Engine, rows: int | None) -> list[PosteriorTrial]:
         if not engine.samples or trial.question.rows:
