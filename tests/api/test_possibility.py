@@ -70,6 +70,42 @@ def test_the_short_cut_agrees_with_enumeration_on_every_case():
     assert impossible_cases(network, cases).tolist() == singly == right.tolist()
 
 
+def sparse_network(rng):
+    """Seven variables of one to four states, out of order, with over half of their entries zero."""
+    sizes, variables = rng.integers(1, 5, 7), []
+    for child, size in enumerate(sizes):
+        parents = rng.permutation(child)[:3]
+        table = rng.random((*sizes[parents], size))
+        table[(table < 0.7) & (table < table.max(axis=-1, keepdims=True))] = 0
+        variables.append(Variable(f"X{child}", "abcd"[:size], [f"X{p}" for p in parents], table))
+    return Network([variables[i] for i in rng.permutation(7)], normalize=True)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_search_agrees_with_enumeration_among_many_zeros(seed):
+    rng = np.random.default_rng(seed)
+    network = sparse_network(rng)
+    forced = network.variables[0]
+    cases = rng.integers(0, network.sizes, (40, len(network))).astype(network.code_type)
+    cases[rng.random(cases.shape) > 0.4] = -1
+    cases[:, 0] = -1
+    for do in ({}, {forced.name: forced.states[-1]}):
+        right = reference.posteriors(network.do(do), cases, method="enumeration").log_evidence == -np.inf
+        questions = [Query("evidence", given=given, do=do) for given in network.decode(cases)]
+        assert [is_impossible(network, question) for question in questions] == right.tolist()
+
+
+@pytest.mark.parametrize(("name", "most"), [("hailfinder", 0), ("water", 0), ("pathfinder", 8)])
+def test_possible_evidence_seldom_needs_the_reference(name, most, monkeypatch):
+    network, asked = bncheck.load(name), []
+    cases = reference.sample(network, 50, 0)
+    cases[np.random.default_rng(0).random(cases.shape) > 0.2] = -1
+    solve = reference.repeated_marginals
+    monkeypatch.setattr(reference, "repeated_marginals", lambda *args: asked.append(args) or solve(*args))
+    assert not any(is_impossible(network, Query("evidence", given=given)) for given in network.decode(cases))
+    assert len(asked) <= most
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["insurance", "win95pts"])
 def test_the_short_cut_agrees_with_the_reference_on_random_evidence(name):

@@ -1,12 +1,13 @@
 """Whether evidence is possible, at a small part of the cost of a posterior.
 
 Only the zeros in the tables can make evidence impossible. So most evidence is cleared by a look-up or a
-greedy search, and the rest is put to the reference on a network that keeps only the arcs into those tables.
+short search, and the rest is put to the reference on a network that keeps only the arcs into those tables.
 """
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -16,56 +17,96 @@ from numpy.typing import NDArray
 from bncheck import reference
 from bncheck.api.posing import impossible
 from bncheck.errors import OutOfReach
-from bncheck.model.network import Codes, Network, Variable
+from bncheck.model.network import Codes, Floats, Network, Variable
 from bncheck.reference.evidence import likelihoods
 from bncheck.reference.keeping import per_network
 from bncheck.tasks.common.questions import Query
+
+MOST_ATTEMPTS = 8
+"""Of the search. On the bnlearn networks, more would take as long as asking the reference."""
+
+
+class _Constraint:
+    """The entries of a table that are not zero. A set of entries is the bits of an integer, in the table's order."""
+
+    def __init__(self, variable: Variable) -> None:
+        table = variable.table
+        self.family = (*variable.parents, variable.name)
+        self._nonzero = _bits(table > 0)
+        self._axes: dict[str, tuple[int, int]] = {}
+        """For each variable, its stride and the entries at its first state."""
+        for axis, name in enumerate(self.family):
+            at_first_state = np.zeros(table.shape, bool)
+            at_first_state.swapaxes(0, axis)[0] = True
+            self._axes[name] = math.prod(table.shape[axis + 1 :]), _bits(at_first_state)
+
+    def narrowed(self, entries: int, name: str, code: int) -> int:
+        """The entries at one state of a variable that was free, moved to the places of its first state."""
+        stride, at_first_state = self._axes[name]
+        return (entries >> code * stride) & at_first_state
+
+    def entries_at(self, codes: Mapping[str, int]) -> int:
+        entries = self._nonzero
+        for name in self.family:
+            if name in codes:
+                entries = self.narrowed(entries, name, codes[name])
+        return entries
+
+
+def _bits(flags: NDArray[np.bool_]) -> int:
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 
 class _Zeros:
     """Where a network's tables have zeros."""
 
     def __init__(self, network: Network) -> None:
-        self.variables, self.index = network.variables, network.index
-        self.doubtful: dict[str, NDArray[np.bool_]] = {}
+        self.variables = {v.name: v for v in network}
+        self._parents_first = [network.variables[position] for position in network.order]
+        self.doubtful: dict[str, set[int]] = {}
         """For each variable whose table has a zero, the states that some row rules out."""
         self.constrained: set[str] = set()
         """Those variables and their parents. Evidence on any other variable rules nothing out."""
         for v in network:
             if not v.table.all():
-                self.doubtful[v.name] = v.table.reshape(-1, len(v.states)).min(axis=0) == 0
+                least = v.table.reshape(-1, len(v.states)).min(axis=0)
+                self.doubtful[v.name] = set(np.flatnonzero(least == 0).tolist())
                 self.constrained.update((v.name, *v.parents))
+        self.attempts = MOST_ATTEMPTS
+        """For the next search. Each search that fails halves them, since on some networks nearly all do."""
+        self._constraints: dict[str, _Constraint] = {}
+        self._preferences: dict[str, list[int]] = {}
 
     def doubts(self, name: str, code: int) -> bool:
-        return name in self.doubtful and bool(self.doubtful[name][code])
+        return code in self.doubtful.get(name, ())
 
-    def explains(self, question: Query) -> bool:
-        """Whether a greedy search finds parents' states that allow each doubtful state. True is a proof.
+    def constraint(self, name: str) -> _Constraint:
+        if name not in self._constraints:
+            self._constraints[name] = _Constraint(self.variables[name])
+        return self._constraints[name]
 
-        A state that no row rules out needs no explanation, and nor does one that is set.
-        """
-        variables, index = self.variables, self.index
-        fixed = question.fixed.items()
-        codes = {
-            name: variables[index[name]].code(state) for name, state in fixed if name in self.constrained
-        }
-        pending = [name for name, code in codes.items() if name in question.given and self.doubts(name, code)]
-        while pending:
-            v = variables[index[pending.pop()]]
-            chances = v.table[*(codes.get(parent, slice(None)) for parent in v.parents), codes[v.name]]
-            best = chances.argmax()
-            if chances.flat[best] == 0:
-                return False
-            free = [parent for parent in v.parents if parent not in codes]
-            codes.update(zip(free, map(int, np.unravel_index(best, chances.shape)), strict=True))
-            pending += [parent for parent in free if self.doubts(parent, codes[parent])]
-        return True
+    def preferences(self, name: str) -> list[int]:
+        """A variable's states in the order to try them: those in no doubt first, and the usual before the rare."""
+        if name not in self._preferences:
+            row = self._usual_rows[name].tolist()
+            codes = range(len(row))
+            self._preferences[name] = sorted(codes, key=lambda code: (self.doubts(name, code), -row[code]))
+        return self._preferences[name]
+
+    @cached_property
+    def _usual_rows(self) -> dict[str, Floats]:
+        """The row of each table when every variable takes its likeliest state, parents first."""
+        rows, codes = {}, dict[str, np.intp]()
+        for v in self._parents_first:
+            rows[v.name] = v.table[tuple([codes[parent] for parent in v.parents])]
+            codes[v.name] = rows[v.name].argmax()
+        return rows
 
     @cached_property
     def support(self) -> Network:
         """A network in which the same assignments are possible. Tables with no zero lose their parents."""
         variables = []
-        for v in self.variables:
+        for v in self.variables.values():
             if v.name in self.doubtful:
                 variables.append(v)
             else:
@@ -74,6 +115,91 @@ class _Zeros:
 
 
 _zeros_of = per_network(_Zeros)
+
+
+class _Explanation:
+    """States for some variables, which grow until every doubtful state among them has parents that allow it.
+
+    That proves them possible: each other variable, parents first, can take any state that its row allows.
+    """
+
+    def __init__(self, zeros: _Zeros, fixed: Mapping[str, int]) -> None:
+        self._zeros = zeros
+        self._codes = dict(fixed)
+        self._entries: dict[_Constraint, int] = {}
+        """For each doubtful state, the entries of its table that agree with the states so far."""
+        self._waiting: dict[str, list[_Constraint]] = {}
+        """The variables that still need a state, each with the constraints on it."""
+
+    def require(self, name: str) -> bool:
+        """Keep a variable's state possible from now on. False if it is already ruled out."""
+        if not self._zeros.doubts(name, self._codes[name]):
+            return True
+        constraint = self._zeros.constraint(name)
+        entries = constraint.entries_at(self._codes)
+        if not entries:
+            return False
+        self._entries[constraint] = entries
+        for member in constraint.family:
+            if member not in self._codes:
+                self._waiting.setdefault(member, []).append(constraint)
+        return True
+
+    def dead_end(self, earlier: Sequence[str]) -> str | None:
+        """Choose states, and return the first variable that has none left.
+
+        The `earlier` dead ends go first, the latest before the others, and start from another state each time.
+        """
+        for name, times in Counter(reversed(earlier)).items():
+            if not self._choose(name, start=times - 1):
+                return name
+        while self._waiting:
+            name = next(reversed(self._waiting))
+            if not self._choose(name):
+                return name
+        return None
+
+    def _choose(self, name: str, start: int = 0) -> bool:
+        constraints, codes = self._waiting.pop(name, []), self._zeros.preferences(name)
+        for code in codes[start:] + codes[:start]:
+            self._codes[name] = code
+            narrowed = self._narrowed(constraints, name, code)
+            if narrowed is not None and self.require(name):
+                self._entries.update(narrowed)
+                return True
+        return False
+
+    def _narrowed(
+        self, constraints: list[_Constraint], name: str, code: int
+    ) -> dict[_Constraint, int] | None:
+        """What a state leaves of each constraint's entries, or None if it leaves nothing of one."""
+        narrowed = {}
+        for constraint in constraints:
+            narrowed[constraint] = constraint.narrowed(self._entries[constraint], name, code)
+            if not narrowed[constraint]:
+                return None
+        return narrowed
+
+
+def _is_explained(zeros: _Zeros, question: Query) -> bool:
+    """Whether a search with forward checking and restarts shows the evidence to be possible."""
+    states = question.fixed.items()
+    fixed = {name: zeros.variables[name].code(state) for name, state in states if name in zeros.constrained}
+    observed = [name for name in question.given if name in fixed and zeros.doubts(name, fixed[name])]
+    if not observed:
+        return True
+    dead_ends: list[str] = []
+    for _ in range(zeros.attempts):
+        explanation = _Explanation(zeros, fixed)
+        if not all(map(explanation.require, observed)):
+            return False
+        dead_end = explanation.dead_end(dead_ends)
+        if dead_end is None:
+            zeros.attempts = MOST_ATTEMPTS
+            return True
+        dead_ends.append(dead_end)
+    zeros.attempts = max(1, zeros.attempts // 2)
+    return False
 
 
 def possible(network: Network, question: Query) -> Query:
@@ -88,7 +214,7 @@ def is_impossible(network: Network, question: Query) -> bool:
     zeros = _zeros_of(network)
     weighted = likelihoods(network, question.likelihood)
     excluding = {network.names[v]: weights.tolist() for v, weights in weighted.items() if not weights.all()}
-    if not excluding and zeros.explains(question):
+    if not excluding and _is_explained(zeros, question):
         return False
     given = {name: state for name, state in question.given.items() if name in zeros.constrained}
     with _warning_if_out_of_reach():
@@ -102,7 +228,7 @@ def impossible_cases(network: Network, cases: Codes) -> NDArray[np.bool_]:
     zeros = _zeros_of(network)
     in_doubt = np.zeros(len(cases), bool)
     for name, states in zeros.doubtful.items():
-        in_doubt |= np.isin(cases[:, network.position(name)], np.flatnonzero(states))
+        in_doubt |= np.isin(cases[:, network.position(name)], list(states))
     ruled_out = np.zeros(len(cases), bool)
     if in_doubt.any():
         evidence = cases[in_doubt]
