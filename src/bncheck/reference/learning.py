@@ -70,10 +70,14 @@ def prior_counts(network: Network, prior: str, weight: float = 1.0) -> list[Floa
         raise InputError(f"The weight of a prior is a finite number, not negative; {weight} is not.")
     if prior == "tables":
         return [weight * v.table for v in network]
+    return [np.full(shape, pseudocount(shape, prior, weight)) for shape in network.shapes]
+
+
+def pseudocount(shape: tuple[int, ...], prior: str, weight: float) -> float:
+    """What the prior `k2`, `bdeu` or `dirichlet` puts in each cell of a table."""
     if prior == "bdeu":
-        return [np.full(shape, weight / math.prod(shape)) for shape in network.shapes]
-    pseudocount = 1.0 if prior == "k2" else float(weight)
-    return [np.full(shape, pseudocount) for shape in network.shapes]
+        return weight / math.prod(shape)
+    return 1.0 if prior == "k2" else float(weight)
 
 
 def add_counts(*parts: Sequence[Floats]) -> list[Floats]:

@@ -9,6 +9,7 @@ import numpy as np
 from bncheck.errors import InputError, unknown
 from bncheck.model.network import Codes, Floats, Network
 from bncheck.reference.evidence import cells, state_range
+from bncheck.reference.learning import pseudocount
 
 SCORES = ("log-likelihood", "max-log-likelihood", "bic", "k2", "bdeu")
 
@@ -46,11 +47,6 @@ def score(network: Network, data: Codes, score: str, weight: float = 1.0) -> flo
     return math.fsum(terms)
 
 
-def pseudocount(shape: tuple[int, ...], score: str, weight: float) -> float:
-    """What the prior of `k2` or `bdeu` puts in each cell of a table."""
-    return 1.0 if score == "k2" else weight / math.prod(shape)
-
-
 def _check(network: Network, data: Codes, score: str, weight: float) -> None:
     if score not in SCORES:
         raise unknown("score", score, SCORES)
@@ -76,9 +72,9 @@ def _log_likelihood(family: Family, probabilities: Floats) -> float:
         return math.fsum(family.counts * np.log(probabilities))
 
 
-def _log_marginal_likelihood(family: Family, pseudocount: float, states: int) -> float:
-    """The Dirichlet-multinomial formula. A cell or a row with no count gives a factor of 1."""
-    return _log_rising(pseudocount, family.counts) - _log_rising(states * pseudocount, family.row_counts)
+def _log_marginal_likelihood(family: Family, prior: float, states: int) -> float:
+    """The Dirichlet-multinomial formula, with `prior` in each cell. One with no count gives a factor of 1."""
+    return _log_rising(prior, family.counts) - _log_rising(states * prior, family.row_counts)
 
 
 def _log_rising(start: float, counts: Codes) -> float:

@@ -11,7 +11,8 @@ from bncheck import reference
 from bncheck.backends.manifest import Engine
 from bncheck.errors import OutOfReach
 from bncheck.model.network import Codes, Network, Variable
-from bncheck.reference.scores import SCORES, pseudocount
+from bncheck.reference.learning import pseudocount
+from bncheck.reference.scores import SCORES
 from bncheck.tasks.common import regions, rules
 from bncheck.tasks.common.cases import covering, flattened, new_seed
 from bncheck.tasks.common.data import PAST_16_BITS, DataTask, columns
