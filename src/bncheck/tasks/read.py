@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ FORMATS = ("bif", "xmlbif", "net", "xdsl", "uai")
 """A reader must read these as bncheck writes them, unless its adapter says that the library lacks one."""
 KEPT_ROUNDING = ROUNDING + 1e-6
 """A library may keep a rounded row as it is written, in float32, where bncheck rescales it."""
+CACHED = 4
+"""Most forms of a format start from the same model and text. A cache keeps those alive, so it holds few."""
 
 
 class ReadTask(Task[FileQuestion, Network]):
@@ -35,13 +38,7 @@ class ReadTask(Task[FileQuestion, Network]):
     takes = "file"
 
     def prepare(self, network: Network) -> Network:
-        """Every format holds identifiers, so a reader is never blamed for a name that its format forbids."""
-
-        def states(variable: Variable) -> list[str]:
-            plain = identifiers(variable.states, re.ASCII)
-            return [plain[state] for state in variable.states]
-
-        return Network(network.renamed(identifiers(network.names, re.ASCII), states), "model")
+        return with_identifiers(network)
 
     def draw(self, network: Network, rng: Rng) -> list[FileQuestion]:
         """With no file of the user's, one that bncheck writes in each format."""
@@ -69,8 +66,7 @@ class ReadTask(Task[FileQuestion, Network]):
         """A form needs something to change, such as a variable with parents."""
         if not question.form:
             return True
-        plain = replace(question, form="")
-        return self._written_text(network, question) != self._written_text(network, plain)
+        return _written_text(network, question) != _plain_text(with_identifiers(network), question.format)
 
     def simpler(self, network: Network, question: FileQuestion) -> Iterator[FileQuestion]:
         if question.form and FORMS[question.format][question.form].plainer:
@@ -90,24 +86,16 @@ class ReadTask(Task[FileQuestion, Network]):
     def solve(self, network: Network, question: FileQuestion) -> Truth[Network]:
         if question.file:
             return Truth(question.file.network, "bncheck's reader")
-        model = self._written_model(network, question)
+        model = _written_model(network, question)
         if question.format == "uai":  # It has no names, only positions.
             positions = {name: str(i) for name, i in model.index.items()}
             model = model.renamed(positions, lambda v: map(str, range(len(v.states))))
         return Truth(model, "bncheck's writer")
 
-    def _written_model(self, network: Network, question: FileQuestion) -> Network:
-        return FORMS[question.format][question.form].model(self.prepare(network))
-
-    def _written_text(self, network: Network, question: FileQuestion) -> str:
-        model = self._written_model(network, question)
-        with warnings.catch_warnings(action="ignore"):
-            return FORMS[question.format][question.form].rewrite(formats.dumps(model, question.format), model)
-
     def arguments(self, network: Network, question: FileQuestion) -> dict[str, Any]:
         if question.file:
             return {"content": question.file.content, "format": question.format}
-        return {"content": self._written_text(network, question).encode(), "format": question.format}
+        return {"content": _written_text(network, question).encode(), "format": question.format}
 
     def describe(self, question: FileQuestion) -> str:
         file = f"the {question.format.upper()} file"
@@ -136,6 +124,32 @@ class ReadTask(Task[FileQuestion, Network]):
 
     def _timed(self, network: Network, demand: Demand, rng: Rng) -> list[FileQuestion]:
         return list(demand.own) or self.draw(network, rng)
+
+
+@lru_cache(maxsize=CACHED)
+def with_identifiers(network: Network) -> Network:
+    """Every format holds identifiers, so a library is never blamed for a name that its format forbids."""
+
+    def states(variable: Variable) -> list[str]:
+        plain = identifiers(variable.states, re.ASCII)
+        return [plain[state] for state in variable.states]
+
+    return Network(network.renamed(identifiers(network.names, re.ASCII), states), "model")
+
+
+def _written_model(network: Network, question: FileQuestion) -> Network:
+    return FORMS[question.format][question.form].model(with_identifiers(network))
+
+
+def _written_text(network: Network, question: FileQuestion) -> str:
+    model = _written_model(network, question)
+    return FORMS[question.format][question.form].rewrite(_plain_text(model, question.format), model)
+
+
+@lru_cache(maxsize=CACHED)
+def _plain_text(model: Network, format: str) -> str:
+    with warnings.catch_warnings(action="ignore"):
+        return formats.dumps(model, format)
 
 
 def renamings(answer: RenamedTables | Tables) -> list[str]:

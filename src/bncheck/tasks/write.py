@@ -20,7 +20,7 @@ from bncheck.tasks.common.judgement import Assertion, Judgement, Malformed, Symp
 from bncheck.tasks.common.questions import FileQuestion
 from bncheck.tasks.common.tables import compare_tables, returned_tables
 from bncheck.tasks.common.task import Demand, Rng, Task, Trial, Truth, Workload
-from bncheck.tasks.read import ReadTask
+from bncheck.tasks.read import with_identifiers
 
 FORMATS = ("bif", "xmlbif", "net", "xdsl", "uai", "dsc")
 TIMED_FORMAT = "net"
@@ -51,8 +51,7 @@ class WriteTask(Task[FileQuestion, Network]):
     about = "saving a model file"
 
     def prepare(self, network: Network) -> Network:
-        """Like a reader, a writer is never blamed for a name that its format forbids."""
-        return ReadTask().prepare(network)
+        return with_identifiers(network)
 
     def draw(self, network: Network, rng: Rng) -> list[FileQuestion]:
         return [FileQuestion(self.name, format) for format in FORMATS]
