@@ -43,8 +43,10 @@ def _separator(top: list[str], expected: ExpectedHeader) -> str:
     if with_spaces is not None and with_spaces.has_name and not scores[best].has_name:
         return " "
     # A cell that lists names, such as `A=a; B=b`, can outscore the real header when it is split.
-    for separator in scores:
-        if separator != best and _is_table(_split(_down_to_header(top, best, expected), separator), expected):
+    rivals = [separator for separator in scores if separator != best]
+    lines = _down_to_header(top, best, expected) if rivals else []
+    for separator in rivals:
+        if _is_table(_split(lines, separator), expected):
             return separator
     return best
 

@@ -13,7 +13,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTyp
 
 from bncheck.errors import InputError
 from bncheck.tabular.cells import Row
-from bncheck.tabular.excel_package import NumberFormats, Package
+from bncheck.tabular.excel_package import NumberFormats, Package, check_sheet
 
 # Excel's own limits.
 MAX_ROWS = 1_048_576
@@ -56,9 +56,8 @@ class Workbook:
             self._formats: dict[str, NumberFormats] = {}
             for sheet in book.sheets_metadata:
                 if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
-                    package.check_sheet(sheet.name)
+                    self._formats[sheet.name] = _checked_formats(package, sheet.name, displayed)
                     self._sheets[sheet.name] = book.get_sheet_by_name(sheet.name, load_merged_cells=True)
-                    self._formats[sheet.name] = package.number_formats(sheet.name) if displayed else {}
         self.titles = list(self._sheets)
         if not self.titles:
             raise InputError("The workbook has no visible sheet.")
@@ -91,6 +90,13 @@ class Workbook:
                     if first_column + i in formats and type(value) in _NUMBERS:
                         row[i] = _as_displayed(row[i], formats[first_column + i])
             yield margin + row
+
+
+def _checked_formats(package: Package, title: str, displayed: bool) -> NumberFormats:
+    """Check a sheet, and give its formats if they count. Its XML is let go before calamine reads the cells."""
+    xml = package.sheet_xml(title)
+    check_sheet(title, xml)
+    return package.number_formats(xml) if displayed else {}
 
 
 def _merges(sheet: CalamineSheet) -> dict[int, dict[int, int]]:

@@ -37,28 +37,13 @@ class Package:
         if damaged := self._archive.testzip():  # calamine stops reading a part before its checksum.
             raise zipfile.BadZipFile(f"{damaged} is damaged")
 
-    def check_sheet(self, title: str) -> None:
-        """Refuse a formula that calamine would read as an empty cell, and a sheet that would exhaust memory."""
-        from openpyxl.utils import column_index_from_string, get_column_letter
+    def sheet_xml(self, title: str) -> bytes:
+        return self._archive.read(self._sheet_part(title))
 
-        xml = self._archive.read(self._sheet_part(title))
-        if b"<f" in xml and (formula := _FORMULA_WITHOUT_RESULT.search(xml)):
-            problem = f"In the sheet {title!r}, the formula in {formula[1].decode()} has no stored result."
-            raise InputError(f"{problem} Open the file in a spreadsheet and save it.")
-        columns = {letters.decode() for letters in set(_COLUMN_WITH_VALUE.findall(xml))}
-        width = max(map(column_index_from_string, columns), default=0)
-        height = max(map(int, set(_ROW_WITH_VALUE.findall(xml))), default=0)
-        if height * width > MAX_SPANNED_CELLS:
-            raise InputError(
-                f"The sheet {title!r} reaches row {height:,} and column {get_column_letter(width)}, and the "
-                f"limit is {MAX_SPANNED_CELLS:,} cells. Delete any stray cell far from the table, or use CSV."
-            )
-
-    def number_formats(self, title: str) -> NumberFormats:
+    def number_formats(self, xml: bytes) -> NumberFormats:
+        """Of the sheet that has this XML."""
         by_style = self._formats_by_style()
-        if not by_style:
-            return {}
-        return _formatted_cells(self._archive.read(self._sheet_part(title)), by_style)
+        return _formatted_cells(xml, by_style) if by_style else {}
 
     def _formats_by_style(self) -> dict[int, str]:
         """The number format of each style that has one."""
@@ -93,6 +78,24 @@ class Package:
             part = posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/")
             links[link.attrib["Id"]] = posixpath.basename(link.attrib["Type"]), part
         return links
+
+
+def check_sheet(title: str, xml: bytes) -> None:
+    """Refuse a formula that calamine would read as an empty cell, and a sheet that would exhaust memory."""
+    from openpyxl.utils import column_index_from_string, get_column_letter
+
+    formula = _FORMULA_WITHOUT_RESULT.search(xml) if b"<f" in xml else None  # The plain search is quicker.
+    if formula:
+        problem = f"In the sheet {title!r}, the formula in {formula[1].decode()} has no stored result."
+        raise InputError(f"{problem} Open the file in a spreadsheet and save it.")
+    columns = {letters.decode() for letters in set(_COLUMN_WITH_VALUE.findall(xml))}
+    width = max(map(column_index_from_string, columns), default=0)
+    height = max(map(int, set(_ROW_WITH_VALUE.findall(xml))), default=0)
+    if height * width > MAX_SPANNED_CELLS:
+        raise InputError(
+            f"The sheet {title!r} reaches row {height:,} and column {get_column_letter(width)}, and the "
+            f"limit is {MAX_SPANNED_CELLS:,} cells. Delete any stray cell far from the table, or use CSV."
+        )
 
 
 def _formatted_cells(xml: bytes, by_style: dict[int, str]) -> NumberFormats:
