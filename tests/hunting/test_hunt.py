@@ -129,7 +129,7 @@ def test_a_question_that_the_reference_cannot_afford_is_no_fault(tmp_path):
         engine = hunter.targets[0].engine
         (outcome,) = hunter.runner.ask(network, engine, [question]).outcomes
         assert outcome.status == "unsupported"
-        assert list(failures(hunter.runner, Example(engine, network, (question,), "renaming"))) == []
+        assert failures(hunter.runner, Example(engine, network, (question,), "renaming")) == []
 
 
 @pytest.mark.slow
@@ -220,7 +220,7 @@ def test_names_stay_text_in_a_reproducer(cli):
     )
     with hunter_for(Path(), f"{FAULTY}/choking") as hunter:
         example = Example(hunter.targets[0].engine, bncheck.load("model.json"), (Query("marginal", (evil,)),))
-        written = write_reproducer(next(failures(hunter.runner, example)), hunter.runner, Path(), "")
+        written = write_reproducer(failures(hunter.runner, example)[0], hunter.runner, Path(), "")
     assert "one too many" in run(script_of(written)).stderr
 
 

@@ -1,7 +1,6 @@
 """An example is an engine, a network and questions. A failure is what went wrong in one."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -62,6 +61,11 @@ class Failure:
     def question(self) -> Question:
         question: Question = self.finding.trial.question
         return question
+
+    @property
+    def is_stall(self) -> bool:
+        """Whether the engine ran out of time or memory."""
+        return self.finding.judgement.verdict in ("timeout", "memory")
 
     @cached_property
     def traits(self) -> list[str]:
@@ -131,8 +135,8 @@ class Run(NamedTuple):
     """How many answers were checked and did not fail."""
 
 
-def failures(runner: Runner, example: Example) -> Iterator[Failure]:
-    return iter(run(runner, example).failures)
+def failures(runner: Runner, example: Example) -> list[Failure]:
+    return run(runner, example).failures
 
 
 def run(runner: Runner, example: Example, *, skip_impossible: bool = False) -> Run:

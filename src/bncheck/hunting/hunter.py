@@ -63,18 +63,21 @@ class Hunter:
             target.charge(seed, time.monotonic() - start, wasted)
 
     def play(self, target: FuzzTarget, seed: int) -> float:
-        """Returns the share of the round's questions that failed or got no answer."""
+        """Returns the share of the round that was wasted on questions that failed or got no answer."""
         example = example_for(seed, target.engine, target.task)
         target.rounds += 1
         self._set_time_limit(target.patience)
         failures, accepted = run(self.runner, example, skip_impossible=self.hangs_on_impossible)
-        for failure in {failure.signature: failure for failure in failures}.values():
-            if failure.finding.judgement.verdict in ("timeout", "memory"):
+        distinct = {failure.signature: failure for failure in failures}.values()
+        for failure in distinct:
+            if failure.is_stall:
                 self._stalled(target, seed, failure)
-                accepted = 0  # Waiting took nearly all of the round's time.
             else:
                 self._follow(target, seed, failure)
-        return len(failures) / (len(failures) + accepted) if accepted else 1
+        # Waiting out a stall takes nearly all of a round's time.
+        if not accepted or any(failure.is_stall for failure in distinct):
+            return 1.0
+        return len(failures) / (len(failures) + accepted)
 
     def _set_time_limit(self, patience: int) -> None:
         limits = self.settings.limits

@@ -94,7 +94,7 @@ def _after_an_ordinary_call(runner: Runner, failure: Failure) -> Failure | None:
     example = replace(failure.example, questions=(earlier, question.by_itself()))
     if earlier.task not in example.engine.tasks or not askable(example):
         return None
-    found = list(failures(runner, example))
+    found = failures(runner, example)
     # If the earlier call fails by itself, that is another fault.
     return found[0] if found and found[0].position else None
 
