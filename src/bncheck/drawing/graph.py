@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from bncheck.drawing.layout import Box, Layout, Point, Size, lay_out
+from bncheck.drawing.layout import Box, GraphLayout, Point, Size, lay_out
 from bncheck.errors import printable
 
 Mark = Literal["plain", "given", "approximate", "wrong"]
@@ -74,7 +74,7 @@ def with_neighbours(names: Iterable[str], arcs: Iterable[tuple[str, str]]) -> li
     return list(dict.fromkeys([*chosen, *near]))
 
 
-def _draw_arcs(root: Element, layout: Layout) -> None:
+def _draw_arcs(root: Element, layout: GraphLayout) -> None:
     lines = "".join(_line(points, layout.downward) for points in layout.arcs)
     arrowhead = ARROWHEAD_DOWN if layout.downward else ARROWHEAD_RIGHT
     heads = "".join(f"M{_at(end)}{arrowhead}" for end in sorted({points[-1] for points in layout.arcs}))

@@ -35,7 +35,7 @@ class Box(NamedTuple):
     height: float
 
 
-class Layout(NamedTuple):
+class GraphLayout(NamedTuple):
     boxes: list[Box]
     arcs: list[list[Point]]
     """From the parent's edge to the child's. Each pair of points is a straight stretch through one layer."""
@@ -44,7 +44,7 @@ class Layout(NamedTuple):
     downward: bool
 
 
-def lay_out(sizes: Sequence[Size], arcs: Sequence[Arc]) -> Layout:
+def lay_out(sizes: Sequence[Size], arcs: Sequence[Arc]) -> GraphLayout:
     """`sizes` are the boxes' widths and heights."""
     layers, segments = _layers(len(sizes), arcs)
     downward = _downward(sizes, layers, segments)
@@ -78,7 +78,7 @@ def _layers(count: int, arcs: Sequence[Arc]) -> tuple[Layers, list[Arc]]:
     return layers, sorted(segments)
 
 
-def _downward(sizes: Sequence[Size], layers: Layers, segments: Sequence[Arc]) -> Layout:
+def _downward(sizes: Sequence[Size], layers: Layers, segments: Sequence[Arc]) -> GraphLayout:
     room = defaultdict(lambda: float(BEND_GAP), {i: width + BOX_GAP for i, (width, _) in enumerate(sizes)})
     width = max(sum(room[item] for item in layer) for layer in layers)
     xs = _centres(layers, segments, room, width)
@@ -100,7 +100,9 @@ def _downward(sizes: Sequence[Size], layers: Layers, segments: Sequence[Arc]) ->
         points[0], points[-1] = (points[0][0], parent.y + parent.height), (points[-1][0], child.y)
         arcs.append(points)
     in_order = [boxes[box] for box in range(len(sizes))]
-    return Layout(in_order, arcs, width=width + 2 * MARGIN, height=top - LAYER_GAP + MARGIN, downward=True)
+    return GraphLayout(
+        in_order, arcs, width=width + 2 * MARGIN, height=top - LAYER_GAP + MARGIN, downward=True
+    )
 
 
 def _centres(
@@ -133,8 +135,8 @@ def _routes(segments: Sequence[Arc], first_bend: int) -> Iterator[list[int]]:
         yield route
 
 
-def _transposed(layout: Layout) -> Layout:
-    return Layout(
+def _transposed(layout: GraphLayout) -> GraphLayout:
+    return GraphLayout(
         boxes=[Box(x=box.y, y=box.x, width=box.height, height=box.width) for box in layout.boxes],
         arcs=[[(y, x) for x, y in arc] for arc in layout.arcs],
         width=layout.height,

@@ -27,13 +27,13 @@ KEY_DIGITS = 6
 
 
 @dataclass(frozen=True)
-class Reproducer:
+class WrittenReproducer:
     result: Result
     folder: str
     variables: int
 
 
-def write_reproducer(failure: Failure, runner: Runner, out: Path, origin: str) -> Reproducer | None:
+def write_reproducer(failure: Failure, runner: Runner, out: Path, origin: str) -> WrittenReproducer | None:
     """Write the folder, unless the script fails to show the fault. `origin` says where it was met."""
     backend, network = runner.backend, failure.finding.trial.network
     result = _result(failure, runner)
@@ -56,7 +56,7 @@ def write_reproducer(failure: Failure, runner: Runner, out: Path, origin: str) -
         "repro.py": partial(write_text, text=source),
     }
     folder = ownership.write_folder(out / result.model, files)
-    return Reproducer(replace(result, model=folder.name), str(folder), len(network))
+    return WrittenReproducer(replace(result, model=folder.name), str(folder), len(network))
 
 
 def _result(failure: Failure, runner: Runner) -> Result:

@@ -20,7 +20,7 @@ COLUMNS = (*REQUIRED, *conditions.COLUMNS)
 
 
 @dataclass(frozen=True)
-class Answer:
+class PrintedAnswer:
     row: Hashable
     event: dict[str, str]
     """The state of each target."""
@@ -30,7 +30,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Answers:
-    rows: list[Answer]
+    rows: list[PrintedAnswer]
     figures: Figures
     notes: list[str]
     is_float32: bool = False
@@ -91,7 +91,7 @@ def _refuse_variables(sheet: Sheet, network: Network, unused: pd.DataFrame) -> N
             )
 
 
-def _answer(sheet: Sheet, network: Network, row: Hashable, cells: dict[str, str]) -> Answer:
+def _answer(sheet: Sheet, network: Network, row: Hashable, cells: dict[str, str]) -> PrintedAnswer:
     try:
         event = conditions.parse_event(network, cells["target"], cells["state"])
     except InputError as error:
@@ -99,4 +99,4 @@ def _answer(sheet: Sheet, network: Network, row: Hashable, cells: dict[str, str]
     if not cells["probability"]:
         raise sheet.error("The cell is empty.", f"row {row}", "column 'probability'")
     asked = conditions.parse_conditions(network, cells, sheet, row)
-    return Answer(row=row, event=event, conditions=asked, printed=cells["probability"])
+    return PrintedAnswer(row=row, event=event, conditions=asked, printed=cells["probability"])

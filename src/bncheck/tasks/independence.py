@@ -8,7 +8,7 @@ import numpy as np
 from bncheck.backends.manifest import Engine
 from bncheck.errors import listing
 from bncheck.model.network import Network
-from bncheck.tasks.common.cases import Case, draw_cases, pick
+from bncheck.tasks.common.cases import DrawnCase, draw_cases, pick
 from bncheck.tasks.common.follow_ups import FollowUp
 from bncheck.tasks.common.judgement import Assertion, Judgement, Malformed, Symptom
 from bncheck.tasks.common.query import QueryTask
@@ -32,7 +32,7 @@ class IndependenceTask(QueryTask[bool]):
         # Two causes of one effect, with and without that effect observed.
         for name in pick(rng, [v.name for v in network if len(v.parents) > 1], COLLIDERS):
             causes = pick(rng, network[name].parents, 2)
-            cases += [Case(causes, {}), Case(causes, {name: network[name].states[0]})]
+            cases += [DrawnCase(causes, {}), DrawnCase(causes, {name: network[name].states[0]})]
         return [Query(self.name, tuple(free[:2]), given) for free, given in cases]
 
     def solve(self, network: Network, question: Query) -> Truth[bool]:

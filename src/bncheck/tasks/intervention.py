@@ -7,7 +7,7 @@ import numpy as np
 
 from bncheck.model.network import Network
 from bncheck.tasks.common import regions
-from bncheck.tasks.common.cases import draw_worlds, pick, pick_one
+from bncheck.tasks.common.cases import draw_worlds, pick, pick_one, state_that_never_occurs
 from bncheck.tasks.common.posterior import PosteriorTask
 from bncheck.tasks.common.questions import Query
 from bncheck.tasks.common.task import Rng
@@ -104,12 +104,9 @@ class InterventionTask(PosteriorTask):
         Conditioning on that state, as an adjustment formula does, would divide by zero.
         """
         causes = [v for v in network if regions.children(network)[v.name]]
-        unused = [
-            (v.name, state) for v in causes for state in v.states if not v.table[..., v.code(state)].any()
-        ]
-        if unused:
-            name, state = unused[rng.integers(len(unused))]
-            yield Query(self.name, (pick_one(rng, _descendants(network, name)),), do={name: state})
+        if do := state_that_never_occurs(causes, rng):
+            (name,) = do
+            yield Query(self.name, (pick_one(rng, _descendants(network, name)),), do=do)
         (world,) = draw_worlds(network, rng, 1)
         for name in pick(rng, [v.name for v in causes if v.parents]):
             given = {parent: world[parent] for parent in network[name].parents}

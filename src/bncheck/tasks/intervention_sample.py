@@ -12,7 +12,15 @@ from bncheck.backends.manifest import Engine
 from bncheck.errors import ImpossibleEvidence, OutOfReach
 from bncheck.model.network import Codes, Floats, Network
 from bncheck.tasks.common import regions
-from bncheck.tasks.common.cases import WEIGHT_STEPS, draw_worlds, new_seed, pick, pick_one
+from bncheck.tasks.common.cases import (
+    WEIGHT_STEPS,
+    cell_states,
+    draw_worlds,
+    new_seed,
+    pick,
+    pick_one,
+    state_that_never_occurs,
+)
 from bncheck.tasks.common.judgement import Assertion, Judgement, Symptom
 from bncheck.tasks.common.posterior_samples import (
     ConditionalTrial,
@@ -38,7 +46,7 @@ Place = Literal["root", "leaf", "effect", "strongest effect", "parent", "child",
 """Where a variable is chosen. A parent or a child is one of the first variable that the scenario sets."""
 
 
-class Scenario(NamedTuple):
+class SampleScenario(NamedTuple):
     hard: tuple[Place, ...] = ()
     soft: tuple[Place, ...] = ()
     given: tuple[Place, ...] = ()
@@ -46,18 +54,20 @@ class Scenario(NamedTuple):
 
 
 SCENARIOS = {
-    "an effect is set": Scenario(hard=("strongest effect",)),
-    "a root is set": Scenario(hard=("root",)),
-    "an effect and its cause are set": Scenario(hard=("effect", "parent")),
-    "three variables are set": Scenario(hard=("anywhere", "anywhere", "anywhere")),
-    "an effect gets a distribution": Scenario(soft=("strongest effect",)),
-    "a root gets a distribution": Scenario(soft=("root",)),
-    "one variable is set and two get distributions": Scenario(hard=("effect",), soft=("child", "anywhere")),
-    "evidence above": Scenario(hard=("effect",), given=("parent",)),
-    "evidence below": Scenario(hard=("strongest effect",), given=("child",)),
-    "evidence that tells of its causes": Scenario(hard=("leaf",), given=("strongest effect",)),
-    "a likelihood above and below": Scenario(hard=("effect",), likelihood=("parent", "child")),
-    "a likelihood above and evidence below a distribution": Scenario(
+    "an effect is set": SampleScenario(hard=("strongest effect",)),
+    "a root is set": SampleScenario(hard=("root",)),
+    "an effect and its cause are set": SampleScenario(hard=("effect", "parent")),
+    "three variables are set": SampleScenario(hard=("anywhere", "anywhere", "anywhere")),
+    "an effect gets a distribution": SampleScenario(soft=("strongest effect",)),
+    "a root gets a distribution": SampleScenario(soft=("root",)),
+    "one variable is set and two get distributions": SampleScenario(
+        hard=("effect",), soft=("child", "anywhere")
+    ),
+    "evidence above": SampleScenario(hard=("effect",), given=("parent",)),
+    "evidence below": SampleScenario(hard=("strongest effect",), given=("child",)),
+    "evidence that tells of its causes": SampleScenario(hard=("leaf",), given=("strongest effect",)),
+    "a likelihood above and below": SampleScenario(hard=("effect",), likelihood=("parent", "child")),
+    "a likelihood above and evidence below a distribution": SampleScenario(
         soft=("effect",), given=("child",), likelihood=("parent",)
     ),
 }
@@ -169,7 +179,7 @@ class ScenarioPlayer:
         self.effects = [v.name for v in network if v.parents]
         self.strongest = sorted(self.effects, key=lambda name: -_pull_on_parents(self.shares[name]).max())
 
-    def play(self, scenario: Scenario) -> SampleQuestion:
+    def play(self, scenario: SampleScenario) -> SampleQuestion:
         taken: list[str] = []
         do = self._states(self._take(scenario.hard, taken))
         soft = {name: self._distribution(name) for name in self._take(scenario.soft, taken)}
@@ -248,16 +258,9 @@ def _settings_that_never_occur(network: Network, rng: Rng) -> Iterator[dict[str,
     ruled_out = [v.name for v in network if v.parents and not v.table.all()]
     if ruled_out:
         variable = network[pick_one(rng, ruled_out)]
-        family, cell = (*variable.parents, variable.name), rng.choice(np.argwhere(variable.table == 0))
-        yield {name: network[name].states[code] for name, code in zip(family, cell, strict=True)}
-    never = [
-        {v.name: state}
-        for v in network
-        for code, state in enumerate(v.states)
-        if not v.table[..., code].any()
-    ]
-    if never:
-        yield never[rng.integers(len(never))]
+        yield cell_states(network, variable, rng.choice(np.argwhere(variable.table == 0)))
+    if never := state_that_never_occurs(network, rng):
+        yield never
 
 
 def _not_set(network: Network, question: SampleQuestion, rows: Codes) -> Judgement | None:

@@ -9,7 +9,7 @@ from bncheck.backends.manifest import Engine
 from bncheck.errors import OutOfReach
 from bncheck.model.network import Floats, Network
 from bncheck.tasks.common import regions, scenarios
-from bncheck.tasks.common.cases import Case, distinct_cases, draw_cases, impossible_case, new_seed, pick
+from bncheck.tasks.common.cases import DrawnCase, distinct_cases, draw_cases, impossible_case, new_seed, pick
 from bncheck.tasks.common.posterior import PosteriorTask, PosteriorTrial
 from bncheck.tasks.common.query import HUNTED_TARGETS
 from bncheck.tasks.common.questions import Query
@@ -23,6 +23,7 @@ HUNTED_CHANGES = 0.3
 """The share of a hunt's rounds that end with changing evidence."""
 TARGET_BUDGET = 1500
 """Targets times variables in a question with evidence. Some libraries answer one target at a time."""
+LEAST_TARGETS = 3
 LONG_BATCH = 300
 """Past the lengths at which a library is likely to split a batch, up to 256."""
 SAMPLED_CASES = 6
@@ -43,7 +44,7 @@ class MarginalTask(PosteriorTask):
     gives_marginals = True
 
     def draw(self, network: Network, rng: Rng) -> list[Query]:
-        most = max(3, TARGET_BUDGET // len(network))
+        most = max(LEAST_TARGETS, TARGET_BUDGET // len(network))
         cases = [
             *scenarios.changing_evidence(network, rng),
             *scenarios.priors(network),
@@ -51,7 +52,11 @@ class MarginalTask(PosteriorTask):
             *scenarios.far_apart(network, rng),
             *scenarios.without_loops(network, rng, most),
             *scenarios.every_variable_observed(network, rng, most),
-            *(Case(free[:most], given) for free, given in draw_cases(network, rng, RANDOM_CASES) if given),
+            *(
+                DrawnCase(free[:most], given)
+                for free, given in draw_cases(network, rng, RANDOM_CASES)
+                if given
+            ),
         ]
         return [replace(question, alone=True) for question in self._questions(cases, rng)]
 
@@ -60,7 +65,7 @@ class MarginalTask(PosteriorTask):
         questions = self._questions(scenarios.many(part, rng, LONG_BATCH), rng)
         return part, [replace(question, auxiliary=True) for question in questions]
 
-    def _questions(self, cases: Iterable[Case], rng: Rng) -> list[Query]:
+    def _questions(self, cases: Iterable[DrawnCase], rng: Rng) -> list[Query]:
         return [Query(self.name, tuple(free), given, seed=new_seed(rng)) for free, given in cases if free]
 
     def cheaper(self, network: Network, question: Query, rng: Rng) -> list[Query]:
@@ -104,7 +109,7 @@ class MarginalTask(PosteriorTask):
 
     def draw_varied(self, network: Network, rng: Rng) -> list[Query]:
         cases = draw_cases(network, rng, HUNTED_CASES)
-        return self._questions((Case(free[:HUNTED_TARGETS], given) for free, given in cases), rng)
+        return self._questions((DrawnCase(free[:HUNTED_TARGETS], given) for free, given in cases), rng)
 
     def draw_extreme(self, network: Network, engine: Engine, rng: Rng) -> list[Query]:
         if not engine.samples:

@@ -16,11 +16,13 @@ from bncheck.tasks.common.samples import (
     judge_possible,
     rows_asked_for,
 )
-from bncheck.tasks.common.task import Demand, Rng, Trial, Truth, Workload
+from bncheck.tasks.common.task import LARGE_NETWORK, Demand, Rng, Trial, Truth, Workload
 
 SampleTrial = Trial[SampleQuestion, None]
 MOST_ROWS = 49_999
 """A prime, so that a sampler that works in chunks has some rows left over."""
+TIMED_ROWS = 1000
+"""Some samplers take a millisecond for each row of a small network."""
 
 
 class SampleTask(SamplingTask[None]):
@@ -63,8 +65,7 @@ class SampleTask(SamplingTask[None]):
             about=self.about,
             draw=self._timed,
             axis="rows",
-            # Some samplers take a millisecond for each row of a small network.
-            usual_size=lambda network: 1000 if len(network) <= 100 else LEAST_ROWS,
+            usual_size=lambda network: TIMED_ROWS if len(network) <= LARGE_NETWORK else LEAST_ROWS,
             default=True,
         )
         return [workload]

@@ -14,7 +14,7 @@ from bncheck.formats import uai
 from bncheck.model.network import Floats, Network
 from bncheck.paths import PathLike
 from bncheck.results.result import Result
-from bncheck.tabular.answers import Answer, Answers, read_answers
+from bncheck.tabular.answers import Answers, PrintedAnswer, read_answers
 from bncheck.tabular.conditions import Conditions
 from bncheck.tabular.numerals import read_figures
 from bncheck.tabular.sheets import Sheet
@@ -33,7 +33,7 @@ def verify_marginals(
     printed = uai.read_marginals(path, network)
     conditions = Conditions(given=uai.read_evidence(evidence_file(path, evidence), network))
     rows = [
-        Answer(row=place, event={target: state}, conditions=conditions, printed=text)
+        PrintedAnswer(row=place, event={target: state}, conditions=conditions, printed=text)
         for place, (target, state, text) in enumerate(printed, 1)
     ]
     frame = pd.DataFrame({"probability": [row.printed for row in rows]}, index=[row.row for row in rows])
@@ -81,7 +81,7 @@ def _verify(
     return Verified(results, notes)
 
 
-def _questions(network: Network, sheet: Sheet, rows: Sequence[Answer]) -> list[Posed]:
+def _questions(network: Network, sheet: Sheet, rows: Sequence[PrintedAnswer]) -> list[Posed]:
     """Each row's question. Single targets under the same conditions share one, and so do a joint's states."""
     groups: dict[tuple[str, tuple[str, ...]], list[int]] = {}
     for position, answer in enumerate(rows):

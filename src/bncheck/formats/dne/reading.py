@@ -8,7 +8,7 @@ import numpy as np
 
 from bncheck.errors import InputError, listing
 from bncheck.formats.blocks import title, unbracketed
-from bncheck.formats.dne.syntax import Block, items, parse, string, unescape
+from bncheck.formats.dne.syntax import DnetBlock, items, parse, string, unescape
 from bncheck.formats.draft import Draft, Shape
 from bncheck.formats.names import NAME_PROPERTY
 from bncheck.formats.numbers import certain, floats, shaped
@@ -48,12 +48,12 @@ def read(data: bytes, draft: Draft) -> None:
         draft.notes.append(f"The findings saved with the model are not entered: {listing(observed)}.")
 
 
-def _own_fields(block: Block) -> dict[str, str]:
+def _own_fields(block: DnetBlock) -> dict[str, str]:
     """The fields in which bncheck keeps the names that are not identifiers."""
     return {key: string(value) for key, value in block.user_fields.items() if key.startswith(NAME_PROPERTY)}
 
 
-def _nature_nodes(nodes: list[Block], draft: Draft) -> list[Block]:
+def _nature_nodes(nodes: list[DnetBlock], draft: Draft) -> list[DnetBlock]:
     variables = []
     for node in nodes:
         draft.line = node.line
@@ -69,14 +69,14 @@ def _nature_nodes(nodes: list[Block], draft: Draft) -> list[Block]:
     return variables
 
 
-def _counted_states(node: Block) -> int:
+def _counted_states(node: DnetBlock) -> int:
     count = node.fields.get("numstates", "0")
     if not _COUNT.fullmatch(count):
         raise InputError(f"Expected a number of states for {node.name!r}, found {count[:QUOTED_WORD]!r}.")
     return int(count)
 
 
-def _check_counted_states(nodes: list[Block], draft: Draft) -> None:
+def _check_counted_states(nodes: list[DnetBlock], draft: Draft) -> None:
     total = 0
     for node in nodes:
         draft.line = node.line
@@ -85,7 +85,7 @@ def _check_counted_states(nodes: list[Block], draft: Draft) -> None:
             raise InputError(f"numstates gives more than {MAX_COUNTED_STATES:,} states, which is the limit.")
 
 
-def _declare(node: Block, draft: Draft) -> None:
+def _declare(node: DnetBlock, draft: Draft) -> None:
     levels = floats(unbracketed(node.fields.get("levels", ""))).tolist()
     is_continuous = node.fields.get("discrete") == "FALSE"
     if is_continuous and not levels:
@@ -103,7 +103,7 @@ def _declare(node: Block, draft: Draft) -> None:
     draft.restore_names(node.name, _own_fields(node))
 
 
-def _unnamed_states(node: Block, legend: Legend, levels: list[float]) -> list[str]:
+def _unnamed_states(node: DnetBlock, legend: Legend, levels: list[float]) -> list[str]:
     """States go by their titles if they have no names, or else by their intervals, values or indices."""
     titles = legend.state_titles
     if titles and all(titles) and len(set(titles)) == len(titles):
@@ -115,7 +115,7 @@ def _unnamed_states(node: Block, legend: Legend, levels: list[float]) -> list[st
     return [f"#{code}" for code in range(_counted_states(node) or len(titles))]
 
 
-def _table(node: Block, has_tables: bool, draft: Draft, shape: Shape) -> Floats | None:
+def _table(node: DnetBlock, has_tables: bool, draft: Draft, shape: Shape) -> Floats | None:
     """A file with no table at all is a structure."""
     probs, functable = node.fields.get("probs"), node.fields.get("functable")
     if functable is not None and (probs is None or node.fields.get("chance") == "DETERMIN"):
@@ -160,7 +160,7 @@ def _fill_impossible_rows(name: str, table: Floats, probs: str, draft: Draft) ->
         draft.notes.append(f"The rows of {name!r} that are marked impossible were made uniform.")
 
 
-def _function_table(node: Block, text: str, draft: Draft, shape: Shape) -> Floats:
+def _function_table(node: DnetBlock, text: str, draft: Draft, shape: Shape) -> Floats:
     """One result for each row: a state, its index after `#`, or a continuous node's value."""
     results = items(text)
     edges = draft.legends[node.name].edges

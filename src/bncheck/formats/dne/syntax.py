@@ -24,7 +24,7 @@ _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 @dataclass
-class Block:
+class DnetBlock:
     """The net or a node. The fields of its `user` blocks are kept apart, and other blocks are skipped."""
 
     name: str
@@ -38,16 +38,16 @@ class _Parser:
     def __init__(self, text: str, draft: Draft) -> None:
         self.draft = draft
         self.statements = blocks(text, _STATEMENT, "'name = value;' or a block", draft)
-        self.nodes: list[Block] = []
-        self.classes: dict[str, Block] = {}
+        self.nodes: list[DnetBlock] = []
+        self.classes: dict[str, DnetBlock] = {}
         self.inherited = 0
 
-    def net(self) -> Block:
+    def net(self) -> DnetBlock:
         first = next(self.statements, None)
         header = _NET.fullmatch((first["header"] or "").strip()) if first else None
         if not header:
             raise unexpected("'bnet NAME {'", first[0] if first else "")
-        net = Block(header["name"], self.draft.line)
+        net = DnetBlock(header["name"], self.draft.line)
         self._fill(net, is_net=True)
         for statement in self.statements:
             if statement[0] != ";":
@@ -60,7 +60,7 @@ class _Parser:
             raise InputError("The file ends before a block's closing brace.")
         return statement
 
-    def _fill(self, block: Block, *, is_net: bool) -> None:
+    def _fill(self, block: DnetBlock, *, is_net: bool) -> None:
         """Read up to the block's closing brace."""
         while True:
             statement = self._next()
@@ -75,7 +75,7 @@ class _Parser:
             else:
                 raise InputError(f"The node {block.name!r} has no closing brace.")
 
-    def _inner_block(self, header: str, owner: Block) -> None:
+    def _inner_block(self, header: str, owner: DnetBlock) -> None:
         # A field that lost its semicolon would be skipped with the block.
         if "=" in header and "(" in header:
             raise unexpected("'name = value;'", header)
@@ -99,7 +99,7 @@ class _Parser:
         header = _NODE.fullmatch(text)
         if not header:
             raise unexpected("'node NAME {', with no spaces in the name", text)
-        node = Block(header["name"], self.draft.line, items(header["classes"] or ""))
+        node = DnetBlock(header["name"], self.draft.line, items(header["classes"] or ""))
         self._fill(node, is_net=False)
         self._inherit(node)
         if header["define"]:
@@ -108,7 +108,7 @@ class _Parser:
             self.nodes.append(node)
         check_count(max(len(self.nodes), len(self.classes)))
 
-    def _inherit(self, node: Block) -> None:
+    def _inherit(self, node: DnetBlock) -> None:
         """Give the node the fields of its classes that it does not set itself."""
         own = set(node.fields)
         for name in node.classes:
@@ -134,7 +134,7 @@ def _add_field(fields: dict[str, str], text: str) -> None:
     fields[match["key"]] = match["value"].strip()
 
 
-def parse(data: bytes, draft: Draft) -> tuple[Block, list[Block]]:
+def parse(data: bytes, draft: Draft) -> tuple[DnetBlock, list[DnetBlock]]:
     """The net and its nodes."""
     parser = _Parser(mask(decode(data), _STRING_OR_COMMENT), draft)
     return parser.net(), parser.nodes

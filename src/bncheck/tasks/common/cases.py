@@ -1,13 +1,13 @@
 """Draws evidence and data from a network."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from bncheck import reference
-from bncheck.model.network import Codes, Network
+from bncheck.model.network import Codes, Network, Variable
 from bncheck.tasks.common.questions import SEEDS
 from bncheck.tasks.common.task import Rng
 
@@ -23,7 +23,7 @@ DENORMAL_LOGS = (700, 760)
 """Minus the logarithms of probabilities near, within and beyond float64's range of denormal numbers."""
 
 
-class Case(NamedTuple):
+class DrawnCase(NamedTuple):
     free: list[str]
     """The unobserved variables, first the one that the case was built around."""
     given: dict[str, str]
@@ -63,7 +63,7 @@ def flattened(network: Network) -> Network:
     return reference.estimate(network, [v.table**FLATTENING for v in network])
 
 
-def draw_cases(network: Network, rng: Rng, count: int) -> list[Case]:
+def draw_cases(network: Network, rng: Rng, count: int) -> list[DrawnCase]:
     """Possible cases, from no evidence to all but one observed. Every other one is unlikely."""
     likely, unlikely = draw_worlds(network, rng, count), draw_worlds(flattened(network), rng, count)
     patterns: list[Pattern] = []
@@ -74,12 +74,12 @@ def draw_cases(network: Network, rng: Rng, count: int) -> list[Case]:
         target, *others = pick(rng, network.names)
         patterns.append(Pattern(target, others[: int(np.ceil(share * len(others)))]))
     patterns.sort(key=lambda pattern: len(pattern.observed))
-    cases: dict[frozenset[tuple[str, str]], Case] = {}
+    cases: dict[frozenset[tuple[str, str]], DrawnCase] = {}
     for i, (target, observed) in enumerate(patterns):
         world = unlikely[i] if i % 2 else likely[i]
         given = {name: world[name] for name in observed}
         rest = [name for name in network.names if name != target and name not in given]
-        cases.setdefault(frozenset(given.items()), Case([target, *pick(rng, rest)], given))
+        cases.setdefault(frozenset(given.items()), DrawnCase([target, *pick(rng, rest)], given))
     return list(cases.values())
 
 
@@ -121,13 +121,13 @@ def distinct_cases(network: Network, rng: Rng, count: int, share: float) -> list
     return list(cases.values())
 
 
-def extreme_cases(network: Network, rng: Rng) -> Iterator[Case]:
+def extreme_cases(network: Network, rng: Rng) -> Iterator[DrawnCase]:
     """The longest way from the evidence to the target, and the rarest evidence."""
     first, last = network.names[network.order[0]], network.names[network.order[-1]]
     (world,) = draw_worlds(network, rng, 1)
     if first != last:
-        yield Case([last], {first: world[first]})
-        yield Case([first], {last: world[last]})
+        yield DrawnCase([last], {first: world[first]})
+        yield DrawnCase([first], {last: world[last]})
     codes, logs = [0] * len(network), []
     for i in network.order:  # Each variable takes its least probable possible state.
         row = network.variables[i].table[tuple(codes[parent] for parent in network.families[i][:-1])]
@@ -136,19 +136,35 @@ def extreme_cases(network: Network, rng: Rng) -> Iterator[Case]:
     rarest = [(network.names[i], network.variables[i].states[codes[i]]) for i in network.order[1:]]
     ends = np.searchsorted(-np.cumsum(logs[1:]), rng.uniform(*DENORMAL_LOGS, size=4))
     for end in np.unique(ends):
-        yield Case([first], dict(rarest[: end + 1]))
+        yield DrawnCase([first], dict(rarest[: end + 1]))
 
 
-def impossible_case(network: Network, rng: Rng) -> Case | None:
+def cell_states(network: Network, variable: Variable, cell: Iterable[int]) -> dict[str, str]:
+    """The states that one entry of a variable's table stands for: its parents', and then its own."""
+    family = (*variable.parents, variable.name)
+    return {name: network[name].states[code] for name, code in zip(family, cell, strict=True)}
+
+
+def state_that_never_occurs(variables: Iterable[Variable], rng: Rng) -> dict[str, str]:
+    """One of the variables in a state that every row of its table rules out, or nothing if there is none."""
+    found = [
+        {v.name: state}
+        for v in variables
+        for code, state in enumerate(v.states)
+        if not v.table[..., code].any()
+    ]
+    return found[rng.integers(len(found))] if found else {}
+
+
+def impossible_case(network: Network, rng: Rng) -> DrawnCase | None:
     """The states of one table entry that is zero, if there is one and some variable is left free."""
     with_zeros = [v.name for v in network if not v.table.all()]
     if not with_zeros:
         return None
     variable = network[pick_one(rng, with_zeros)]
-    family, cell = (*variable.parents, variable.name), np.argwhere(variable.table == 0)[0]
-    given = {name: network[name].states[code] for name, code in zip(family, cell, strict=True)}
+    given = cell_states(network, variable, np.argwhere(variable.table == 0)[0])
     free = [name for name in network.names if name not in given]
-    return Case(free, given) if free else None
+    return DrawnCase(free, given) if free else None
 
 
 def covering(network: Network, data: Codes, rng: Rng, most_cells: int) -> Codes:

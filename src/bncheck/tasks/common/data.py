@@ -11,11 +11,12 @@ from bncheck.errors import ImpossibleEvidence, InputError, OutOfReach
 from bncheck.model.network import Codes, Floats, Network
 from bncheck.tasks.common.cases import new_seed
 from bncheck.tasks.common.questions import DataQuestion
-from bncheck.tasks.common.task import Demand, Rng, Task, UserInputs, V, Workload
+from bncheck.tasks.common.task import LARGE_NETWORK, Demand, Rng, Task, UserInputs, V, Workload
 
 HUNTED_ROWS = (6, 30, 200, 1000)
 """Little data leaves states and parent rows unseen, so a hunt cuts most data to one of these sizes."""
 CUT_SHARE = 0.7
+TIMED_ROWS, FEWER_TIMED_ROWS = 10_000, 2000
 PAST_16_BITS = 2**16 + 1
 """So many equal rows overflow a count that is kept in 16 bits."""
 NO_GAIN = {"float64": 1e-7, "float32": 1e-5}
@@ -55,7 +56,7 @@ class DataTask(Task[DataQuestion, V]):
             about=self.about,
             draw=self._timed,
             axis="rows",
-            usual_size=lambda network: 10_000 if len(network) <= 100 else 2000,
+            usual_size=lambda network: TIMED_ROWS if len(network) <= LARGE_NETWORK else FEWER_TIMED_ROWS,
             default=default,
         )
 

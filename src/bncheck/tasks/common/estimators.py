@@ -13,7 +13,7 @@ import numpy as np
 
 from bncheck import reference
 from bncheck.model.network import Floats, Network
-from bncheck.tasks.common.figures import FLOAT64_DIGITS
+from bncheck.tasks.common.rules import FLOAT64_DIGITS
 
 LEAST_NOTABLE_WEIGHT = 0.5
 """Where maximum likelihood fits, a prior is named beside it only if one of a usual weight fits too."""

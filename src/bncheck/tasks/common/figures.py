@@ -11,6 +11,7 @@ from bncheck.backends.manifest import Precision
 from bncheck.model.network import Floats
 from bncheck.tabular.numerals import Figures, Integers
 from bncheck.tasks.common.judgement import Judgement, Symptom, Verdict
+from bncheck.tasks.common.rules import FLOAT64_DIGITS
 
 USUAL_DIGITS = 6
 """What C's `%g` prints, less any trailing zeros."""
@@ -18,7 +19,6 @@ FULL_DIGITS = 15
 """A figure with this many digits was not rounded at all."""
 FLOAT32_DIGITS = 8
 """An unrounded float32 mostly prints with this many digits, or one fewer."""
-FLOAT64_DIGITS = 17
 FLOAT64_DECIMALS = 323
 """No float64 but zero is smaller than half a unit in this decimal place."""
 FIXED_DIGITS = 4

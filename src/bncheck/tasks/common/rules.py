@@ -33,6 +33,8 @@ ALPHA = 1e-4
 """The chance that a correct sampler fails one question's tests. It must fail twice to be called wrong."""
 ROUNDING_SIZE = 1e-6
 """A wrong number that is closer than this has the symptom `rounding`."""
+FLOAT64_DIGITS = 17
+"""So many significant digits tell any two float64 numbers apart."""
 
 
 def to_json() -> dict[str, Any]:
@@ -96,7 +98,7 @@ def worst_miss(got: Floats, expected: Floats, bound: Floats | float) -> tuple[fl
 def apart(a: float, b: float) -> tuple[str, str]:
     """Two numbers with enough digits to show that they differ."""
     digits = 4
-    while digits < 17 and f"{a:.{digits - 1}g}" == f"{b:.{digits - 1}g}":
+    while digits < FLOAT64_DIGITS and f"{a:.{digits - 1}g}" == f"{b:.{digits - 1}g}":
         digits += 1
     return f"{a:.{digits}g}", f"{b:.{digits}g}"
 

@@ -14,7 +14,7 @@ from bncheck import reference
 from bncheck.model.network import Floats, Network, Variable
 from bncheck.reference.queries import end_to_end
 from bncheck.tasks.common import regions
-from bncheck.tasks.common.cases import Case, draw_worlds, flattened, new_seed, pick, pick_one
+from bncheck.tasks.common.cases import DrawnCase, draw_worlds, flattened, new_seed, pick, pick_one
 from bncheck.tasks.common.task import Rng
 
 MOST_TARGETS = 128
@@ -31,14 +31,14 @@ CHANGES = 2
 """How many sets of variables are observed again in other states."""
 
 
-def priors(network: Network) -> Iterator[Case]:
+def priors(network: Network) -> Iterator[DrawnCase]:
     """Every variable with no evidence. Each table row that can occur counts in its variable's answer."""
     names = list(regions.depths(network))
     for start in range(0, len(names), MOST_TARGETS):
-        yield Case(names[start : start + MOST_TARGETS], {})
+        yield DrawnCase(names[start : start + MOST_TARGETS], {})
 
 
-def tie_breakers(network: Network, rng: Rng) -> Iterator[Case]:
+def tie_breakers(network: Network, rng: Rng) -> Iterator[DrawnCase]:
     """The variables whose prior would look the same with its states reversed, each given its neighbours."""
     worlds = draw_worlds(flattened(network), rng, WORLDS)
     # For each such variable, the drawn cases in whose states its neighbours break the tie.
@@ -49,7 +49,7 @@ def tie_breakers(network: Network, rng: Rng) -> Iterator[Case]:
     waiting = {name: found for name, found in breaking.items() if found}
     while waiting:
         ((best, _),) = Counter(i for found in waiting.values() for i in sorted(found)).most_common(1)
-        case = Case([], {})
+        case = DrawnCase([], {})
         for name in [name for name in waiting if best in waiting[name]]:
             near = _neighbours(network, name)
             if len(case.free) < MOST_TARGETS and name not in case.given and set(near).isdisjoint(case.free):
@@ -63,18 +63,18 @@ def tie_breakers(network: Network, rng: Rng) -> Iterator[Case]:
                 del waiting[name]
 
 
-def every_variable_observed(network: Network, rng: Rng, most: int) -> Iterator[Case]:
+def every_variable_observed(network: Network, rng: Rng, most: int) -> Iterator[DrawnCase]:
     """Each variable is evidence in a case, and in the next in another state. The targets lie beside them."""
     names = pick(rng, network.names)
     for quarter, world in enumerate(draw_worlds(network, rng, QUARTERS)):
         given = {name: world[name] for name in names[quarter::QUARTERS]}
         if targets := _nearest(network, rng, given, most):
-            yield Case(targets, given)
+            yield DrawnCase(targets, given)
             if other := _contrary(network, world):
-                yield Case(targets, {name: other[name] for name in given})
+                yield DrawnCase(targets, {name: other[name] for name in given})
 
 
-def far_apart(network: Network, rng: Rng) -> Iterator[Case]:
+def far_apart(network: Network, rng: Rng) -> Iterator[DrawnCase]:
     """Evidence at one end of the longest paths and the target at the other, in both directions."""
     first, last = regions.longest_descent(network)
     path = regions.diameter_path(network, first)
@@ -89,10 +89,10 @@ def far_apart(network: Network, rng: Rng) -> Iterator[Case]:
     for (target, observed), opened in ends.items():
         if target != observed:
             for given in _in_extreme_states(network, rng, observed, opened):
-                yield Case([target], given)
+                yield DrawnCase([target], given)
 
 
-def without_loops(network: Network, rng: Rng, most: int) -> Iterator[Case]:
+def without_loops(network: Network, rng: Rng, most: int) -> Iterator[DrawnCase]:
     """Cases in which belief propagation must be exact, even if the network has loops elsewhere."""
     depth, clear = regions.depths(network), regions.free_of_loops(network, ())
     effects = [name for name in pick(rng, network.names) if name in clear and depth[name]]
@@ -103,10 +103,10 @@ def without_loops(network: Network, rng: Rng, most: int) -> Iterator[Case]:
     for observed, world in zip([[deepest], roots], draw_worlds(flattened(network), rng, 2), strict=True):
         given = {name: world[name] for name in observed}
         exact = regions.free_of_loops(network, observed)
-        yield Case([name for name in _nearest(network, rng, given) if name in exact][:most], given)
+        yield DrawnCase([name for name in _nearest(network, rng, given) if name in exact][:most], given)
 
 
-def changing_evidence(network: Network, rng: Rng) -> Iterator[Case]:
+def changing_evidence(network: Network, rng: Rng) -> Iterator[DrawnCase]:
     """Cases to ask in this order, so that whatever an engine keeps from one spoils the next."""
     worlds = draw_worlds(flattened(network), rng, WORLDS)
     linked = [name for name in network.names if _neighbours(network, name)]
@@ -116,19 +116,21 @@ def changing_evidence(network: Network, rng: Rng) -> Iterator[Case]:
         first = {name: worlds[0][name] for name in observed}
         other = max(worlds, key=lambda world: sum(world[name] != first[name] for name in observed))
         targets = _nearest(network, rng, first, NEAR_TARGETS)
-        yield Case(targets, first)
-        yield Case(targets, {name: other[name] for name in observed})  # The same variables in other states.
-        yield Case(targets[::-1], {observed[0]: other[observed[0]]})  # Less evidence.
-        yield Case([*targets, observed[0]], {})  # None, and what was observed is a target.
-        yield Case(targets, first)  # The first question again.
+        yield DrawnCase(targets, first)
+        yield DrawnCase(
+            targets, {name: other[name] for name in observed}
+        )  # The same variables in other states.
+        yield DrawnCase(targets[::-1], {observed[0]: other[observed[0]]})  # Less evidence.
+        yield DrawnCase([*targets, observed[0]], {})  # None, and what was observed is a target.
+        yield DrawnCase(targets, first)  # The first question again.
 
 
-def many(network: Network, rng: Rng, count: int) -> Iterator[Case]:
+def many(network: Network, rng: Rng, count: int) -> Iterator[DrawnCase]:
     """Quick cases for a long batch: one target, and about half of the other variables observed."""
     for world in draw_worlds(flattened(network), rng, count):
         target = pick_one(rng, network.names)
         observed = itertools.compress(network.names, rng.random(len(network)) < 0.5)
-        yield Case([target], {name: world[name] for name in observed if name != target})
+        yield DrawnCase([target], {name: world[name] for name in observed if name != target})
 
 
 def _contrary(network: Network, world: Mapping[str, str]) -> dict[str, str] | None:
@@ -189,7 +191,7 @@ def _tied_given(network: Network, name: str, world: Mapping[str, str]) -> bool:
     return _is_tied(linking.table[index])
 
 
-def _still_tied(network: Network, case: Case) -> list[str]:
+def _still_tied(network: Network, case: DrawnCase) -> list[str]:
     """The targets whose tie the evidence about other targets has brought back."""
     if regions.is_dense(network):
         return []

@@ -11,6 +11,7 @@ from bncheck.errors import InputError, listing
 from bncheck.model.diff import aligned
 from bncheck.model.network import Floats, Network, Variable
 from bncheck.tasks.common import rules
+from bncheck.tasks.common.cases import cell_states
 from bncheck.tasks.common.judgement import Judgement, Malformed
 from bncheck.tasks.common.questions import SHOWN, pairs
 
@@ -65,8 +66,7 @@ def compare_with_counts(
 
 def _name_entry(network: Network, variable: Variable, cell: Sequence[int]) -> tuple[str, str]:
     """One table entry in words, and as a reproducer's probe."""
-    family = (*variable.parents, variable.name)
-    states = {name: network[name].states[code] for name, code in zip(family, cell, strict=True)}
+    states = cell_states(network, variable, cell)
     *parents, own = pairs(states)
     asked = f"P({own} | {', '.join(parents)})" if parents else f"P({own})"
     return asked, f"entry(answer, {variable.name!r}, {states!r})"

@@ -21,6 +21,8 @@ Q = TypeVar("Q", bound=Question)
 V = TypeVar("V")
 Rng = np.random.Generator
 Role = Literal["cases", "data", "file"]
+LARGE_NETWORK = 100
+"""A network with more variables is timed on fewer rows."""
 
 
 @dataclass(frozen=True)
