@@ -69,6 +69,11 @@ def test_a_sum_of_measurements_and_weights_is_no_case(tmp_path):
     assert cases.codes.tolist() == [[0, 0]] * 6
 
 
+def test_a_large_figure_after_another_and_many_tiny_ones_is_no_sum():
+    frame = pd.DataFrame({"A": None, "risk": [1e-6] * 12 + [0.999, 0.9995]})
+    assert len(tabular.read(frame, BITS).codes) == 14
+
+
 def test_a_frame_that_ends_in_its_sums_is_refused():
     frame = pd.DataFrame({"A": [0, 1] * 6, "B": [1, 0] * 6})
     frame.loc[len(frame)] = frame.sum()

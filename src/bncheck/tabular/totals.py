@@ -142,9 +142,10 @@ def _terms_of_last_cell(column: "pd.Series[Any]") -> int | None:
     slack = ROUNDED_SUM * abs(total) if (numbers % 1).any() else 0
     if abs(numbers.sum() - total) > slack:
         return None
-    terms = np.count_nonzero(numbers)
-    # Numbers of both signs often sum to a value like their own.
-    return int(terms) if terms >= LEAST_TERMS and numbers.min() >= 0 and total > numbers.max() else 0
+    if numbers.min() < 0:  # Numbers of both signs often sum to a value like their own.
+        return 0
+    terms = int((np.sort(numbers).cumsum() > slack).sum())  # The smallest may be lost in the slack.
+    return terms if terms >= LEAST_TERMS else 0
 
 
 def _summands(column: "pd.Series[Any]") -> Floats:
