@@ -3,7 +3,6 @@
 import io
 import itertools
 import textwrap
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ import bncheck
 from bncheck.errors import InputError
 from bncheck.model.network import Network, Variable
 from bncheck.tasks.common.figures import Grade, mostly_coarse
+from support import ROOT
 
 KETTLE = Network(
     [
@@ -60,7 +60,7 @@ def test_every_part_of_the_question_counts(question, right, wrong):
 
 
 def test_the_manuals_examples():
-    manual = (Path(__file__).parents[2] / "docs/verifying.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/verifying.md").read_text(encoding="utf-8")
     wide, long = (textwrap.dedent(block) for block in manual.split("\n\n") if block.startswith("    "))
     assert verdicts(table(wide), "fire-alarm") == ["pass"]
     assert verdicts(table(long), "fire-alarm") == ["pass"] * 5

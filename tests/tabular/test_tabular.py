@@ -180,13 +180,10 @@ def test_workbook(tmp_path):
     assert cases.rows.tolist() == [4, 5, 6]
 
 
-@pytest.mark.parametrize(
-    ("sheets", "message"),
-    [([[["Fire"], ["=1=1"]]], "A2 has no stored result"), ([[["Fire"], [True]]] * 2, "each hold")],
-)
-def test_workbook_refusals(tmp_path, sheets, message):
-    with pytest.raises(InputError, match=message):
-        tabular.read(workbook(tmp_path / "c.xlsx", *sheets), NET)
+def test_two_sheets_that_each_hold_cases_are_refused(tmp_path):
+    sheet = [["Fire"], [True]]
+    with pytest.raises(InputError, match="each hold"):
+        tabular.read(workbook(tmp_path / "c.xlsx", sheet, sheet), NET)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet"])

@@ -20,10 +20,6 @@ from support.strategies import random_network
 TWO = ("on", "off")
 
 
-def generated(seed):
-    return random_network(seed)
-
-
 def about_the_model(network, task="marginal"):
     return [trial for trial in draw(network, task, 0) if not trial.question.auxiliary]
 
@@ -38,7 +34,7 @@ def dense():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_every_variable_is_a_target_in_every_engine_and_all_evidence_is_possible(seed):
-    network = generated(seed)
+    network = random_network(seed)
     trials = draw(network, "marginal", seed)
     assert not any(trial.truth.impossible or trial.truth.skip_reason for trial in trials)
     for engine in (Engine("exact", "", ()), Engine("sampler", "", (), method="rejection")):
@@ -80,7 +76,7 @@ def test_a_network_beyond_the_reference_gets_cheaper_questions(task):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_the_loop_free_region_is_networkx_s(seed):
-    network = generated(seed)
+    network = random_network(seed)
     graph, observed = digraph(network), network.names[: seed % 3]
 
     def clear(name):

@@ -159,13 +159,10 @@ def test_too_few_rows_are_no_pass():
     assert (report.results[0].verdict, report.status) == ("inconclusive", 2)
 
 
-def test_data_that_estimates_nothing_is_no_pass():
-    study = Study(
-        "chain",
-        bncheck.load("chain"),
-        ["mle"],
-        {"mle": [DataQuestion("mle", data=np.array([[-1, -1, -1, 0]]))]},
-    )
+@pytest.mark.parametrize(("task", "row"), [("mle", [-1, -1, -1, 0]), ("em", [-1, -1, -1, -1])])
+def test_data_that_estimates_nothing_is_no_pass(task, row):
+    questions = TASKS[task].questions_for(np.array([row] * 3))
+    study = Study("chain", bncheck.load("chain"), [task], {task: questions})
     assert run_studies([study], [parse("reference")], Settings()).results[0].verdict == "inconclusive"
 
 
@@ -203,13 +200,6 @@ def test_nonsense_is_wrong_and_never_crashes_a_judge(task):
         for answer in [*NONSENSE, *columns, *tables]:
             if not (task == "structure" and isinstance(answer, list | dict) and not answer):  # No arcs.
                 assert judge(trial, engine, Outcome("ok", answer)).verdict == "wrong", answer
-
-
-def test_em_on_data_with_no_observed_cell_is_no_pass():
-    study = Study(
-        "chain", bncheck.load("chain"), ["em"], {"em": TASKS["em"].questions_for(np.full((3, 4), -1))}
-    )
-    assert run_studies([study], [parse("reference")], Settings()).results[0].verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(("first", "second"), [(0, 1199), (1199, 1799), (1898, 1899)])
