@@ -103,9 +103,14 @@ def tensor(data: Columns, network: Variables) -> Any:
     return torch.from_numpy(rows)
 
 
-def encode(given: Given, states: dict[str, Any]) -> list[int]:
-    """A row of state indices, with -1 where a variable is unobserved."""
-    return [index(given[name], states[name]) if name in given else -1 for name in states]
+def encode(cases: list[Given], states: dict[str, Any]) -> Any:
+    """A row of state indices for each case, with -1 where a variable is unobserved."""
+    column = {name: i for i, name in enumerate(states)}
+    rows = np.full((len(cases), len(states)), -1, dtype=np.int64)
+    for row, given in enumerate(cases):
+        for name, state in given.items():
+            rows[row, column[name]] = index(state, states[name])
+    return torch.from_numpy(rows)
 
 
 def index(state: str, states: Any) -> int:
@@ -114,7 +119,7 @@ def index(state: str, states: Any) -> int:
 
 
 def masked(questions: list[dict[str, Any]], states: dict[str, Any]) -> Any:
-    rows = torch.tensor([encode(question["given"], states) for question in questions])
+    rows = encode([question["given"] for question in questions], states)
     return torch.masked.MaskedTensor(rows, mask=rows >= 0)
 
 
@@ -155,7 +160,7 @@ class Model:
         states = self.model.state_names
         if len(given) < len(states):
             raise Unsupported("pomegranate gives the probability of complete rows only.")
-        return np.exp(self.model.log_probability([encode(given, states)]).item())
+        return np.exp(self.model.log_probability(encode([given], states)).item())
 
     def score(self, data: Columns, score: str, weight: float) -> Any:
         if score not in ("log-likelihood", "max-log-likelihood"):

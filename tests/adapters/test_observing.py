@@ -87,7 +87,7 @@ def test_only_top_level_functions_are_conversions(drive, listed):
 @pytest.mark.filterwarnings("default")
 def test_each_judged_call_has_its_own_warnings(drive):
     said = ["It diverged.", "Dropped 3 rows."]
-    assert [o.warnings for o in drive("warns", "single", "warns")] == [said, [], said]
+    assert [list(o.warnings) for o in drive("warns", "single", "warns")] == [said, [], said]
 
 
 def test_warnings_reach_a_caller_who_only_asks(drive):

@@ -53,6 +53,12 @@ def test_interventions_and_likelihoods_can_rule_evidence_out(asked):
         bncheck.query("asia", "smoke", backend="pyagrum", **asked)
 
 
+def test_a_likelihood_that_excludes_a_state_may_leave_the_evidence_possible():
+    asia = bncheck.load("asia")
+    assert not is_impossible(asia, Query("likelihood", given={"either": "no"}, likelihood={"xray": [1, 0]}))
+    assert not is_impossible(asia, Query("likelihood", do={"smoke": "no"}, likelihood={"lung": [1, 0]}))
+
+
 def test_an_intervention_is_not_evidence():
     found = bncheck.query("asia", "smoke", {"lung": "yes"}, do={"either": "no"}, backend="pyagrum")
     assert found["yes"] == pytest.approx(10 / 11)

@@ -149,6 +149,16 @@ def test_nothing_outlives_the_command(tmp_path, number):
     assert eventually(lambda: all(gone(member.pid) for member in family))
 
 
+@pytest.mark.slow
+def test_the_memory_of_a_child_that_starts_late_counts(tmp_path):
+    late = "import time; time.sleep(1); held = b'x' * 400 * 2**20; time.sleep(60)"
+    starter = f"import subprocess, sys, time; time.sleep(1); subprocess.run([sys.executable, '-c', {late!r}])"
+    adapter = tmp_path / "parent.py"
+    adapter.write_text(f"{starter}\n{Path(UNRULY).read_text()}")
+    (result,) = bncheck.check("chain", tasks="marginal", backends=str(adapter), memory="300MB").results
+    assert result.verdict == "memory", result.sentence
+
+
 def drive(engine, values):
     calls = [driver.Call("marginal", {"value": value}) for value in values]
     request = driver.Request("Engine", {}, bncheck.load("chain"), calls)

@@ -1,7 +1,7 @@
 """Whether evidence is possible, at a small part of the cost of a posterior.
 
 Only the zeros in the tables can make evidence impossible. So most evidence is cleared by a look-up or a
-short search, and the rest is put to the reference on a network that keeps only the arcs into those tables.
+short search, and the rest is put to the reference on a network of only those tables and their parents.
 """
 
 import math
@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,8 @@ from bncheck.model.network import Codes, Floats, Network, Variable
 from bncheck.reference.evidence import likelihoods
 from bncheck.reference.keeping import per_network
 from bncheck.tasks.common.questions import Query
+
+T = TypeVar("T")
 
 MOST_ATTEMPTS = 8
 """Of the search. On the bnlearn networks, more would take as long as asking the reference."""
@@ -80,6 +83,9 @@ class _Zeros:
     def doubts(self, name: str, code: int) -> bool:
         return code in self.doubtful.get(name, ())
 
+    def on_constrained(self, values: Mapping[str, T]) -> dict[str, T]:
+        return {name: value for name, value in values.items() if name in self.constrained}
+
     def constraint(self, name: str) -> _Constraint:
         if name not in self._constraints:
             self._constraints[name] = _Constraint(self.variables[name])
@@ -104,12 +110,12 @@ class _Zeros:
 
     @cached_property
     def support(self) -> Network:
-        """A network in which the same assignments are possible. Tables with no zero lose their parents."""
+        """The constrained variables, with the same assignments possible. Tables with no zero lose their parents."""
         variables = []
         for v in self.variables.values():
             if v.name in self.doubtful:
                 variables.append(v)
-            else:
+            elif v.name in self.constrained:
                 variables.append(Variable(v.name, v.states, table=np.full(len(v.states), 1 / len(v.states))))
         return Network(variables)
 
@@ -183,8 +189,8 @@ class _Explanation:
 
 def _is_explained(zeros: _Zeros, question: Query) -> bool:
     """Whether a search with forward checking and restarts shows the evidence to be possible."""
-    states = question.fixed.items()
-    fixed = {name: zeros.variables[name].code(state) for name, state in states if name in zeros.constrained}
+    states = zeros.on_constrained(question.fixed)
+    fixed = {name: zeros.variables[name].code(state) for name, state in states.items()}
     observed = [name for name in question.given if name in fixed and zeros.doubts(name, fixed[name])]
     if not observed:
         return True
@@ -213,12 +219,15 @@ def is_impossible(network: Network, question: Query) -> bool:
     """Whether the question's evidence is known to have probability zero, after its interventions."""
     zeros = _zeros_of(network)
     weighted = likelihoods(network, question.likelihood)
-    excluding = {network.names[v]: weights.tolist() for v, weights in weighted.items() if not weights.all()}
+    if not all(weights.any() for weights in weighted.values()):
+        return True
+    with_zeros = {network.names[v]: weights.tolist() for v, weights in weighted.items() if not weights.all()}
+    excluding = zeros.on_constrained(with_zeros)
     if not excluding and _is_explained(zeros, question):
         return False
-    given = {name: state for name, state in question.given.items() if name in zeros.constrained}
+    given, do = zeros.on_constrained(question.given), zeros.on_constrained(question.do)
     with _warning_if_out_of_reach():
-        found = reference.repeated_marginals(zeros.support.do(question.do), (), given, excluding)
+        found = reference.repeated_marginals(zeros.support.do(do), (), given, excluding)
         return found.log_evidence == -math.inf
     return False
 
@@ -231,8 +240,7 @@ def impossible_cases(network: Network, cases: Codes) -> NDArray[np.bool_]:
         in_doubt |= np.isin(cases[:, network.position(name)], list(states))
     ruled_out = np.zeros(len(cases), bool)
     if in_doubt.any():
-        evidence = cases[in_doubt]
-        evidence[:, [name not in zeros.constrained for name in network.names]] = -1
+        evidence = cases[in_doubt][:, [name in zeros.constrained for name in network.names]]
         with _warning_if_out_of_reach():
             found = reference.posteriors(zeros.support, evidence, targets=(), method="elimination")
             ruled_out[in_doubt] = found.log_evidence == -np.inf

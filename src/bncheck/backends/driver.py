@@ -11,7 +11,7 @@ import tempfile
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
@@ -81,8 +81,7 @@ class Request:
     pace: Pace = UNPACED
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """What came of one call."""
 
     status: Status
@@ -91,14 +90,14 @@ class Outcome:
     message: str = ""
     place: str = ""
     """The kind of exception and the function that raised it, which tells one fault from another."""
-    cause: BaseException | None = field(default=None, compare=False)
+    cause: BaseException | None = None
     conversion_seconds: float | None = None
     """The part of `seconds` that was spent in the adapter's `CONVERSIONS`, if it lists them."""
-    warnings: Sequence[str] = field(default_factory=list)
+    warnings: Sequence[str] = ()
     """What the library warned of during the call."""
 
 
-Attempt = Callable[[Callable[[], Any]], Outcome]
+Observe = Callable[[Callable[[], Any]], Outcome]
 _CONVERSION = ConversionClock()
 
 
@@ -128,9 +127,8 @@ def attempt(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Outco
 
 def _failure(error: Exception, seconds: float) -> Outcome:
     frames = traceback.extract_tb(error.__traceback__)
-    last = next(
-        (frame for frame in reversed(frames) if "numpy" not in Path(frame.filename).parts), frames[-1]
-    )
+    outside_numpy = [frame for frame in frames if "numpy" not in Path(frame.filename).parts]
+    last = (outside_numpy or frames)[-1]
     kind = type(error).__name__.lstrip("_")
     out_of_memory = isinstance(error, MemoryError) or re.search("can't allocate|bad_alloc", str(error))
     return Outcome(
@@ -154,11 +152,13 @@ def _observe(adapter: ModuleType, request: Request, call: Callable[[], Any]) -> 
     if request.read_back:
         with collected_warnings() as said:
             outcome = attempt(call)
-        outcome = replace(outcome, warnings=list(dict.fromkeys(map(_tidy, said)))[:MOST_WARNINGS])
+        if said:
+            distinct = list(dict.fromkeys(map(_tidy, said)))
+            outcome = outcome._replace(warnings=distinct[:MOST_WARNINGS])
     else:
         outcome = attempt(call)
     if hasattr(adapter, "CONVERSIONS"):
-        outcome = replace(outcome, conversion_seconds=_CONVERSION.seconds)
+        outcome = outcome._replace(conversion_seconds=_CONVERSION.seconds)
     return outcome
 
 
@@ -176,18 +176,16 @@ def drive(adapter: ModuleType, request: Request) -> Iterator[Outcome]:
     engine = built.value
     model = engine if request.engine_class == BUILD else getattr(engine, "model", None)
     if model is not None and request.read_back and hasattr(adapter, "tables"):
-        yield replace(attempt(adapter.tables, model), seconds=built.seconds, warnings=built.warnings)
+        yield attempt(adapter.tables, model)._replace(seconds=built.seconds, warnings=built.warnings)
     else:
-        yield replace(built, value=None)
+        yield built._replace(value=None)
     if built.status != "ok":
         return
-    warm_seconds = 0.0
-    entries = sum(variable.table.size for variable in request.network)
-    batch_size = max(1, min(request.pace.batch, BATCH_ENTRIES // entries))
-    planned = steps(request.calls, functools.partial(hasattr, engine), batch_size)
-    spoiled = False
+    planned = steps(request.calls, functools.partial(hasattr, engine), _batch_size(request))
+    warm_seconds, spoiled = 0.0, False
     for number, step in enumerate(planned):
-        if spoiled or (number and step.earlier):
+        is_warm = number > 0
+        if spoiled or (is_warm and step.earlier):
             engine = attempt(build).value or engine
         if step.earlier:
             list(_make(engine, step.earlier, request.engine_class, observe))
@@ -195,13 +193,20 @@ def drive(adapter: ModuleType, request: Request) -> Iterator[Outcome]:
         for outcome in _make(engine, step, request.engine_class, observe):
             outcomes.append(outcome)
             yield outcome
-        if number:
+        if is_warm:
             warm_seconds += sum(outcome.seconds for outcome in outcomes)
         if request.pace.ends(outcomes, warm_seconds):
             return
         # A call that raised can leave its engine corrupt, which is not the next call's fault.
         raised = outcomes[0].status in ("error", "memory") and not step.method.endswith(BATCH)
         spoiled = raised or step.earlier is not None
+
+
+def _batch_size(request: Request) -> int:
+    if len(request.calls) < 2:
+        return 1
+    entries = sum(variable.table.size for variable in request.network)
+    return max(1, min(request.pace.batch, BATCH_ENTRIES // entries))
 
 
 def steps(calls: Sequence[Call], has_method: Callable[[str], bool], batch_size: int) -> Iterator[Step]:
@@ -243,20 +248,17 @@ def _batched(calls: Iterable[Call], has_method: Callable[[str], bool], batch_siz
                     yield Step(method + BATCH, waiting[start : start + batch_size])
 
 
-def _make(engine: Any, step: Step, class_name: str, observe: Attempt) -> Iterable[Outcome]:
+def _make(engine: Any, step: Step, class_name: str, observe: Observe) -> Iterable[Outcome]:
     method, batch = step.method, step.batch
     if not hasattr(engine, method):
-        return [
-            Outcome(
-                "error", message=f"the adapter's class {class_name} has no method {method}", place="no method"
-            )
-        ]
+        message = f"the adapter's class {class_name} has no method {method}"
+        return [Outcome("error", message=message, place="no method")]
     if method.endswith(BATCH):
         return _batch(getattr(engine, method), batch, observe)
     return [observe(functools.partial(getattr(engine, method), **batch[0]))]
 
 
-def _batch(method: Callable[..., Any], batch: list[dict[str, Any]], observe: Attempt) -> Iterator[Outcome]:
+def _batch(method: Callable[..., Any], batch: list[dict[str, Any]], observe: Observe) -> Iterator[Outcome]:
     outcome = _share(observe(lambda: list(method(batch))), len(batch))
     if outcome.status in ("error", "unsupported") and len(batch) > 1:
         # One question that raises must not cost the others their answers.
@@ -269,14 +271,13 @@ def _batch(method: Callable[..., Any], batch: list[dict[str, Any]], observe: Att
         yield from itertools.repeat(outcome, len(batch))
     elif len(outcome.value) != len(batch):
         message = f"{len(outcome.value)} answers to {len(batch)} questions"
-        yield from itertools.repeat(
-            replace(outcome, status="error", value=None, message=message, place="batch"), len(batch)
-        )
+        miscounted = outcome._replace(status="error", value=None, message=message, place="batch")
+        yield from itertools.repeat(miscounted, len(batch))
     else:
-        yield from (replace(outcome, value=value) for value in outcome.value)
+        yield from (outcome._replace(value=value) for value in outcome.value)
 
 
 def _share(outcome: Outcome, questions: int) -> Outcome:
     """A batch's outcome, with the times of one of its questions."""
     conversion = outcome.conversion_seconds and outcome.conversion_seconds / questions
-    return replace(outcome, seconds=outcome.seconds / questions, conversion_seconds=conversion)
+    return outcome._replace(seconds=outcome.seconds / questions, conversion_seconds=conversion)

@@ -2,12 +2,15 @@
 
 import os
 import queue
+import sys
 import threading
 from collections import deque
 from typing import IO
 
 CHUNK_BYTES = 2**16
 """What a pipe holds on Linux."""
+CROWDED_BYTES = 2**11 if sys.platform == "win32" else CHUNK_BYTES // 2
+"""Half of what a pipe holds."""
 
 
 class LineReader:
@@ -20,6 +23,8 @@ class LineReader:
         self.lines: deque[bytes] = deque()
         """The whole lines that have arrived, for the caller to take."""
         self.ended = False
+        self.was_crowded = False
+        """Whether the last line or read was so long that the writer may have had to wait."""
         self._unfinished = bytearray()
         self._reading = False
         self._wanted: queue.SimpleQueue[bool] = queue.SimpleQueue()
@@ -42,6 +47,7 @@ class LineReader:
         self._reading = False
         self.ended = not chunk
         self._unfinished += chunk
+        self.was_crowded = len(self._unfinished) >= CROWDED_BYTES
         if b"\n" in chunk:
             *whole, rest = bytes(self._unfinished).split(b"\n")
             self.lines.extend(whole)

@@ -14,6 +14,11 @@ from bncheck.backends.pipes import LineReader
 
 POLL_SECONDS = 0.05
 """How often the limits are checked."""
+GATHERING_SHARE = 0.01
+"""Waking for each of many quick answers costs more than judging them, so they are left to gather in the pipe,
+for this share of the time that they have been coming."""
+SHORTEST_SLEEP = 0.001
+"""A system may round a shorter one up."""
 EXIT_SECONDS = 5.0
 """How long to wait, on a busy machine, for the last answers and the exit status of a worker that is dying."""
 RENEW_SECONDS = 30.0
@@ -33,6 +38,8 @@ class WorkerProcess:
         self.memory_limit = memory
         self._peak = 0
         self._polled = time.monotonic()
+        self._trickling_since = time.monotonic()
+        """The last time that a message was sent, or that the answers came near to filling the pipe."""
         self._ending = threading.Lock()
         # The steps are undone in reverse order: at once if a later one fails, and otherwise by `end`.
         with contextlib.ExitStack() as undo:
@@ -56,8 +63,14 @@ class WorkerProcess:
             undo.callback(self._tree.kill)
             self._undo = undo.pop_all()
 
+    @property
+    def is_fork(self) -> bool:
+        """Whether a fork serves, which `renew` can replace."""
+        return self._tree.has_template
+
     def send(self, message: object) -> None:
         line = wire.encode(message)
+        self._trickling_since = time.monotonic()
         with contextlib.suppress(OSError, ValueError):  # The next receive says how the worker died.
             self._requests.write(line)
             self._requests.flush()
@@ -65,6 +78,8 @@ class WorkerProcess:
     def receive(self, timeout: float, timed: bool = False) -> Outcome:
         """The next outcome. If the worker dies or passes a limit first, it is ended, and the outcome says so."""
         start, lines = time.monotonic(), self._replies.lines
+        if not lines and not timed:
+            self._let_answers_gather()
         while not lines:
             overdue = time.monotonic() - start > timeout  # Before reading, in case the delay was ours.
             if not self._read(timed):
@@ -78,7 +93,7 @@ class WorkerProcess:
                 return self._fail("timeout", f"no answer in {timeout:g} s", start)
         return Outcome(**wire.decode(lines.popleft()))
 
-    def renew(self) -> bool:
+    def renew(self) -> None:
         """Have a fork that was asked nothing serve from now on, and end all that an earlier one started."""
         earlier = self._tree.descendants() if self._tree.has_template else []
         self._tree.has_template = True  # Already, or the pages that a new fork shares would count twice.
@@ -86,7 +101,6 @@ class WorkerProcess:
         self._tree.has_template = self.receive(RENEW_SECONDS).status == "ok"
         watchdog.kill_each(earlier)
         self._tree.survey()
-        return self._tree.has_template
 
     def resident(self) -> int:
         """The bytes that the worker and its descendants hold now."""
@@ -108,6 +122,13 @@ class WorkerProcess:
         with self._ending:
             self.alive = False
             self._undo.close()
+
+    def _let_answers_gather(self) -> None:
+        if self._replies.was_crowded:
+            self._trickling_since = time.monotonic()
+        pause = GATHERING_SHARE * (time.monotonic() - self._trickling_since)
+        if pause >= SHORTEST_SLEEP:
+            time.sleep(min(pause, POLL_SECONDS))
 
     def _read(self, timed: bool) -> bool:
         """Take in what arrives within one poll. False once the worker has gone and has no more to say."""

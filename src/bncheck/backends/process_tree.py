@@ -1,6 +1,7 @@
 """A worker and all that it has started: how much memory they hold, and how they are killed."""
 
 import contextlib
+import os
 import re
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import psutil
 from bncheck.backends import launching, watchdog
 
 SURVEY_SECONDS = 0.25
-"""Listing descendants reads the entry of every process on the machine, so it is done only this often."""
+"""How often new descendants are looked for."""
 
 
 class ProcessTree:
@@ -38,7 +39,9 @@ class ProcessTree:
     def resident(self) -> int:
         """The bytes that they hold now."""
         if time.monotonic() - self._surveyed >= SURVEY_SECONDS:
-            self.survey()
+            self._surveyed = time.monotonic()
+            if self._may_have_changed():
+                self.survey()
         total = 0
         for process in self._descendants() if self.has_template else self._members:
             with contextlib.suppress(psutil.Error):
@@ -67,9 +70,6 @@ class ProcessTree:
         watchdog.kill_each(list(self._members))
         self._watchdog.communicate(watchdog.DISMISSED.encode())
 
-    def _descendants(self) -> list[psutil.Process]:
-        return [process for process in self._members if process.pid != self._worker_id]
-
     def survey(self) -> None:
         """Take note of new descendants, and forget those that have gone."""
         self._surveyed = time.monotonic()
@@ -78,9 +78,27 @@ class ProcessTree:
             self._members = {process for process in self._members if process.is_running()}
             self._add(new)
 
+    def _descendants(self) -> list[psutil.Process]:
+        return [process for process in self._members if process.pid != self._worker_id]
+
+    def _may_have_changed(self) -> bool:
+        """A survey reads the entry of every process on the machine. Linux can tell sooner that none is needed."""
+        try:
+            children = {child for process in self._members for child in _children(process.pid)}
+        except OSError:
+            return True
+        return children != {process.pid for process in self._descendants()}
+
     def _add(self, processes: set[psutil.Process]) -> None:
         self._members = self._members | processes  # A new set, since another thread may be reading the old.
         assert self._watchdog.stdin
         for process in processes:
             with contextlib.suppress(psutil.Error, OSError, ValueError):  # It or the watchdog has gone.
                 self._watchdog.stdin.write(f"{process.pid} {process.create_time()}\n".encode())
+
+
+def _children(process_id: int) -> list[int]:
+    """Those of each of its threads. It raises except on Linux."""
+    threads = f"/proc/{process_id}/task"
+    listed = [Path(threads, thread, "children").read_bytes() for thread in os.listdir(threads)]
+    return [int(child) for children in listed for child in children.split()]

@@ -76,7 +76,7 @@ def select(
             backend = replace(backend, chosen=tuple(backend.manifest.engines))
         if key in merged and merged[key].chosen != backend.chosen:
             backend = replace(backend, chosen=(*_engine_names(merged[key]), *_engine_names(backend)))
-        merged[key] = replace(backend, options=options or {})
+        merged[key] = replace(backend, options=options) if options else backend
     backends = list(merged.values())
     if len({backend.label for backend in backends}) < len(backends):
         raise InputError("Two adapters have the same name. Change `name` in one of their manifests.")
@@ -117,8 +117,7 @@ def parse(spec: str) -> Backend:
 def _split(spec: str) -> tuple[str, str, str]:
     """The library, the version or interpreter, and the engine. A path's own slashes name no engine."""
     library, at = _split_at_sign(spec)
-    ends_in_path = spec.endswith(".py") or os.path.exists(os.path.expanduser(at))
-    if ends_in_path or "/" not in spec:
+    if "/" not in spec or spec.endswith(".py") or os.path.exists(os.path.expanduser(at)):
         return library, at, ""
     rest, _, engine = spec.rpartition("/")
     return *_split_at_sign(rest), engine

@@ -61,9 +61,8 @@ def _answer(adapter_path: str, request: Request, interrupt: float, replies: Bina
         _interrupt_after(interrupt)
         for outcome in driver.drive(driver.load_adapter(adapter_path), request):
             left = _interrupt_after(0)
-            if (
-                interrupt and not left
-            ):  # The library caught the interruption, or raised something else for it.
+            # With no time left, the library caught the interruption or raised something else for it.
+            if interrupt and not left:
                 raise Overdue
             _send(replies, outcome)
             _interrupt_after(interrupt)
@@ -73,7 +72,8 @@ def _answer(adapter_path: str, request: Request, interrupt: float, replies: Bina
 
 
 def _send(replies: BinaryIO, outcome: Outcome) -> None:
-    fields = {name: value for name, value in vars(outcome).items() if name != "cause"}
+    fields = outcome._asdict()
+    del fields["cause"]
     try:
         line = wire.encode(fields)
     except (TypeError, ValueError) as error:

@@ -4,7 +4,7 @@ import contextlib
 import sys
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -49,7 +49,6 @@ class Worker:
         self._closed = False
         self._origin: idle.Origin | None = None
         """Set while the process is to be kept for a later check."""
-        self._is_fork = False
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -69,10 +68,10 @@ class Worker:
             self._renew()
         yield
         hello = self._hello
-        if hello and self._is_fork:
+        if hello and self._is_fork():
             self._renew()
         with self._lock:
-            if hello and self._process and self._is_fork:
+            if hello and self._process and self._process.is_fork:
                 idle.keep(idle.IdleWorker(origin, self._process, hello))
                 self._process = None
 
@@ -91,7 +90,7 @@ class Worker:
         if self._hello is None:
             self._hello = self._await_import(self.start())
             if self._origin and self._hello.status == "ok":
-                self._is_fork = self.start().renew()
+                self.start().renew()
         return self._hello
 
     def version(self) -> str:
@@ -120,26 +119,30 @@ class Worker:
     def restart(self) -> None:
         """End the process. The next request gets a new one."""
         self._stop()
-        self._hello, self._is_fork = None, False
+        self._hello = None
 
     def close(self) -> None:
         """End the process for good. Safe to call from another thread, whose request then ends."""
         self._closed = True
         self._stop()
 
+    def _is_fork(self) -> bool:
+        process = self._process
+        return process is not None and process.is_fork
+
     def _renew(self) -> None:
         """Replace a fork. Its template ends instead if the library's files have changed."""
-        self._is_fork = self.start().renew()
-        if not self._is_fork:
+        self.start().renew()
+        if not self._is_fork():
             self.restart()
 
     def _await_import(self, process: WorkerProcess) -> Outcome:
         timeout = max(self.limits.timeout, IMPORT_SECONDS)
         started = process.receive(timeout)
         if started.status == "ok":
-            return replace(process.receive(timeout), value=started.value)
+            return process.receive(timeout)._replace(value=started.value)
         if started.status == "memory":  # No library could be imported within this limit.
-            return replace(started, value={"version": "", "python": ""})
+            return started._replace(value={"version": "", "python": ""})
         self._require_open()
         self._stop()
         reason = started.message
