@@ -1,5 +1,7 @@
 """The command line: a thin layer over the Python API. Commands import what they need when they run."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -14,6 +16,8 @@ from bncheck.errors import BncheckError
 
 INTERRUPTED = 128 + signal.SIGINT
 """The status that a shell gives a process which Ctrl-C has ended."""
+YOUNG_OBJECTS = 10_000
+"""How many new objects start a search for cycles. Python's own number is 700 or 2,000."""
 
 
 class _Commands(click.Group):
@@ -50,6 +54,13 @@ def main() -> None:
     MODEL is a file, or a name from `bncheck models`. The exit status is 0 when something was checked and
     nothing failed, 1 for a failure, and 2 for bad input or when nothing could be checked.
     """
+    _collect_garbage_seldom()
+
+
+def _collect_garbage_seldom() -> None:
+    """Searching the imported modules for cycles, as they load and at exit, is a seventh of a short command."""
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
 
 
 for _command in (

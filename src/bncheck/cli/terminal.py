@@ -63,7 +63,10 @@ def table(
         shown.add_column(text(header), justify="right" if i in right else "left", overflow="fold")
     for row in rows:
         shown.add_row(*map(text, row))
-    Console(width=None if fold else UNLIMITED_WIDTH).print("", shown, "")
+    console = Console(width=None if fold else UNLIMITED_WIDTH)
+    console.line()
+    console.print(shown)
+    console.line()
 
 
 def fits(rows: Sequence[Sequence[object]]) -> bool:
