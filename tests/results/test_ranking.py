@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bncheck.results.comparison import between_releases
-from bncheck.results.ranking import recommend
+from bncheck.results.ranking import OWN_FILE, recommend
 from bncheck.results.result import BenchResult
 
 
@@ -33,6 +33,26 @@ def row(backend, seconds, verdict="pass", error=0.0, model="m", noise=1.1, machi
 
 def advice(*rows, tolerance=None):
     return recommend(rows, tolerance)["workloads"][0]
+
+
+def misread(backend, model="m"):
+    return replace(row(backend, None, "wrong", model=model), task="read", kind=OWN_FILE, workload=OWN_FILE)
+
+
+@pytest.mark.parametrize("models", ["m", "mn"])
+def test_a_right_backend_with_no_way_in_is_not_said_to_be_wrong(models):
+    rows = [each for model in models for each in (misread("a", model), row("a", 1, model=model))]
+    found = recommend(rows, None)
+    assert found["workloads"][0]["why"] == "No backend that can load the model was right."
+    assert found["summary"][:2] == [
+        "No backend that can load the model was right on one-target.",
+        "a does not rank on m. It does not read this file right, and no other way in was found.",
+    ]
+
+
+def test_a_right_backend_with_no_way_in_leaves_the_choice_to_a_slower_one():
+    found = advice(misread("a"), row("a", 1), row("b", 2))
+    assert (found["choice"], found["why"]) == (["b/e"], "2.0 s; no other that can load the model was right.")
 
 
 def test_the_fastest_right_backend_wins_and_each_other_is_told_why():

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bncheck.backends.registry import REFERENCE
 from bncheck.errors import listing
-from bncheck.results.ranking.decisions import Decision, Results, decide, ranks, why_it_won
+from bncheck.results.ranking.decisions import Decision, Results, decide, nobody_was_right, ranks, why_it_won
 from bncheck.results.ranking.times import LEAST_NOISE
 from bncheck.results.result import BenchResult, grouped
 from bncheck.results.units import factor_text
@@ -66,7 +66,8 @@ def _overall(results: Results, decisions: Sequence[Decision], tolerance: float) 
     right = {name: sum(name in each.slowdown for each in decisions) for name in entrants}
     records = {name: _record(own, decisions, tolerance) for name, own in entrants.items()}
     if not any(right.values()):
-        return Choice([], "No backend was right.", {name: f"{records[name]}." for name in entrants})
+        lost = {name: f"{record}." for name, record in records.items()}
+        return Choice([], f"{nobody_was_right(results)}.", lost)
     contenders = _contenders(entrants, right)
 
     def handicap(name: str, other: str) -> float:
@@ -82,7 +83,9 @@ def _overall(results: Results, decisions: Sequence[Decision], tolerance: float) 
     for name in others:
         speed = _speed(_behind(name, best, decisions))
         lost[name] = f"{records[name]}{speed}.{_timeouts(entrants[name])}"
-    why = "; ".join(f"{name} was {records[name]}" for name in chosen) if len(chosen) > 1 else records[best]
+    if len(chosen) == 1:
+        return Choice(chosen, f"{records[best]}.", lost)
+    why = "; ".join(f"{name} was {records[name]}" for name in chosen)
     return Choice(chosen, f"{why}.", lost)
 
 

@@ -11,6 +11,8 @@ from bncheck.results.units import error_text, factor_text, seconds_text
 
 TOLERANCE = 1e-5
 """The error that an approximate answer may have and still rank, unless the user gives a tolerance."""
+NO_WAY_IN = "It does not read this file right, and no other way in was found."
+"""The reason in a result that is barred from ranking, whatever its answers."""
 
 Results = Sequence[BenchResult]
 
@@ -79,9 +81,16 @@ def _why_unranked(result: BenchResult, tolerance: float) -> str:
     return f"approximate, with an error of {error_text(result.error)}; the tolerance is {tolerance:g}."
 
 
+def nobody_was_right(results: Results, who: str = "No backend") -> str:
+    """The start of a sentence. A backend that is barred may well have answered right."""
+    if any(r.reason == NO_WAY_IN for r in results):
+        return f"{who} that can load the model was right"
+    return f"{who} was right"
+
+
 def why_it_won(decision: Decision, results: Results) -> str:
     if not decision.winners:
-        return "No backend was right."
+        return f"{nobody_was_right(results)}."
     best = next(r for r in results if r.spec == decision.winners[0])
     parts = [f"{_time(best)} with {best.about}" if best.about else _time(best)]
     if len(decision.winners) > 1:
@@ -89,5 +98,5 @@ def why_it_won(decision: Decision, results: Results) -> str:
     if decision.margin:
         parts.append(f"{factor_text(decision.margin)} faster than the next that was right")
     elif decision.lost:
-        parts.append("no other was right")
+        parts.append(nobody_was_right(results, "no other"))
     return "; ".join(parts) + "."

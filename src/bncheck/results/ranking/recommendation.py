@@ -8,7 +8,7 @@ from bncheck.backends.registry import REFERENCE
 from bncheck.errors import listing
 from bncheck.results.ranking.choices import MODELS_NAMED, Advice, advise
 from bncheck.results.ranking.crossovers import unit_of
-from bncheck.results.ranking.decisions import TOLERANCE, Decision, Results, ranks
+from bncheck.results.ranking.decisions import NO_WAY_IN, TOLERANCE, Decision, Results, nobody_was_right, ranks
 from bncheck.results.result import ROUTE_LEAD, BenchResult, Json, grouped
 from bncheck.tasks import WORKLOADS
 
@@ -24,16 +24,14 @@ def recommend(results: Results, tolerance: float | None) -> Json:
     results = _with_worst_errors(results, limit)
     advice = [advise(kind, group, limit) for kind, group in grouped(results, lambda r: r.kind).items()]
     backend_of = {r.spec: r.backend for r in results if r.backend != REFERENCE}
-    summary = _what_to_use(advice, backend_of)
+    summary = _what_to_use(advice, results, backend_of)
+    summary += _who_is_barred(results)
     summary += [sentence for each in advice for sentence in _where_start_up_decides(each)]
     summary += _how_to_load(readings, {backend_of[name] for each in advice for name in _recommended(each)})
     summary += _what_the_chosen_missed(advice, results, limit)
     summary += _where_conversion_decides(advice, results, limit)
     summary += _conversion_not_apart(results)
-    if any(r.verdict == "approximate" and r.error and not ranks(r, limit) for r in results):
-        summary.append(
-            f"Approximate answers with errors above {limit:g} did not rank; --tolerance raises that."
-        )
+    summary += _above_the_tolerance(results, limit)
     summary += _how_often_right(advice, backend_of)
     return {
         "tolerance": limit,
@@ -45,13 +43,17 @@ def recommend(results: Results, tolerance: float | None) -> Json:
 def _without_a_way_in(results: Results, readings: Results) -> list[BenchResult]:
     """A library does not rank on a file that it cannot be shown to hold."""
     barred = {(r.model, r.backend) for r in readings if not (r.accepted or r.route)}
-    reason = "It does not read this file right, and no other way in was found."
     found = []
     for result in results:
         if result.accepted and (result.model, result.backend) in barred:
-            result = replace(result, verdict="unsupported", reason=reason)
+            result = replace(result, verdict="unsupported", reason=NO_WAY_IN)
         found.append(result)
     return found
+
+
+def _who_is_barred(results: Results) -> list[str]:
+    barred = dict.fromkeys((r.backend, r.model) for r in results if r.reason == NO_WAY_IN)
+    return [f"{backend} does not rank on {model}. {NO_WAY_IN}" for backend, model in barred]
 
 
 def _how_to_load(readings: Results, chosen: set[str]) -> list[str]:
@@ -75,7 +77,7 @@ def _with_worst_errors(results: Results, tolerance: float) -> list[BenchResult]:
     ]
 
 
-def _what_to_use(advice: Sequence[Advice], backend_of: dict[str, str]) -> list[str]:
+def _what_to_use(advice: Sequence[Advice], results: Results, backend_of: dict[str, str]) -> list[str]:
     """A sentence for each choice. An engine is named only where its backend ran several."""
     uses: dict[tuple[str, ...], list[str]] = {}
     for each in advice:
@@ -86,7 +88,8 @@ def _what_to_use(advice: Sequence[Advice], backend_of: dict[str, str]) -> list[s
     for names in sorted(uses, key=lambda names: (not names, -len(uses[names]))):
         kinds = listing(uses[names], len(WORKLOADS))
         if not names:
-            sentences.append(f"No backend was right on {kinds}.")
+            undecided = [r for r in results if r.kind in uses[names]]
+            sentences.append(f"{nobody_was_right(undecided)} on {kinds}.")
         elif len(names) == 1:
             sentences.append(f"Use {names[0]} for {kinds}.")
         else:
@@ -173,6 +176,12 @@ def _conversion_not_apart(results: Results) -> list[str]:
     if not whole or all(r.conversion_seconds is None for r in timed):
         return []
     return [f"The times of {listing(whole)} include conversion: the adapter lists no CONVERSIONS."]
+
+
+def _above_the_tolerance(results: Results, tolerance: float) -> list[str]:
+    if any(r.verdict == "approximate" and r.error and not ranks(r, tolerance) for r in results):
+        return [f"Approximate answers with errors above {tolerance:g} did not rank; --tolerance raises that."]
+    return []
 
 
 def _how_often_right(advice: Sequence[Advice], backend_of: dict[str, str]) -> list[str]:
