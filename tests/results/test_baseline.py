@@ -88,6 +88,28 @@ def test_it_says_when_the_model_changed():
     assert (changes["new"], changes["notes"]) == ([], ["The model asia has changed since the baseline."])
 
 
+@pytest.mark.parametrize("role", ["cases", "data"])
+def test_it_says_when_a_frame_changed(role):
+    asia = bncheck.load("asia")
+    rows = bncheck.sample(asia, 20, seed=0)
+    rows = rows[["smoke", "xray"]] if role == "cases" else rows
+
+    def on(frame, model=asia):
+        return bncheck.check(model, backends="reference", **{role: frame})
+
+    def has_changed(report, baseline):
+        return f"The {role} have changed since the baseline." in against_baseline(report, baseline)["notes"]
+
+    baseline = on(rows)
+    assert has_changed(on(rows.assign(smoke="yes")), baseline)
+    assert has_changed(on(rows[:-1]), baseline)
+    assert not has_changed(
+        on(rows.astype(str).iloc[:, ::-1], bncheck.Network(asia.variables[::-1])), baseline
+    )
+    first_released = replace(baseline, details={"inputs": []})
+    assert not has_changed(baseline, first_released)
+
+
 def test_the_users_cases_are_compared_one_by_one_when_others_are_added():
     def on(cases, bug):
         frame = pd.DataFrame({"smoke": cases})

@@ -73,6 +73,7 @@ def check(
         inputs = replace(tables.inputs, file=file_reader(model, normalize, parent_order))
         studies.append(study_of(label, network, named, inputs))
     sources = checksums([*(("model", model) for model in models), ("cases", cases), ("data", data)])
+    sources += tables.frames
     call = invocation(
         settings,
         models=models,

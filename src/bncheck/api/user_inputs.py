@@ -14,8 +14,8 @@ from bncheck.api.models import Model
 from bncheck.api.posing import Targets, match_names
 from bncheck.errors import InputError, listing
 from bncheck.harness.studies import Study
-from bncheck.model.network import Network
-from bncheck.results.details import Input
+from bncheck.model.network import Codes, Network
+from bncheck.results.details import FRAME, Input
 from bncheck.results.result import Result, worst_finding
 from bncheck.tasks import TASKS
 from bncheck.tasks.common.questions import ModelFile
@@ -41,6 +41,8 @@ class UserTables:
     inputs: UserInputs
     cases: "Cases | None" = None
     notes: list[str] = field(default_factory=list)
+    frames: list[Input] = field(default_factory=list)
+    """The checksums of those that came as DataFrames."""
 
     def notes_on(self, study: Study) -> list[str]:
         """The notes, with the rows that have no answer."""
@@ -84,6 +86,7 @@ def read_tables(
         tables.cases = _read(cases, network, "cases")
         tables.inputs = replace(tables.inputs, cases=network.decode(tables.cases.codes), targets=names)
         tables.notes += [*tables.cases.notes, *_about_observed_targets(network, tables.cases, names)]
+        tables.frames += _frame_checksum("cases", cases, network, tables.cases.codes)
     if data is not None:
         rows = _read(data, network, "data")
         if rows.weights is not None:
@@ -92,6 +95,7 @@ def read_tables(
             )
         tables.inputs = replace(tables.inputs, data=rows.codes)
         tables.notes += [*rows.notes, ABOUT_DATA]
+        tables.frames += _frame_checksum("data", data, network, rows.codes)
     return tables
 
 
@@ -141,6 +145,19 @@ def checksums(sources: Sequence[tuple[str, object]]) -> list[Input]:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
             found.append(Input(role=role, source=str(source), sha256=digest))
     return found
+
+
+def _frame_checksum(role: str, source: "Source", network: Network, codes: Codes) -> list[Input]:
+    """It covers the states that were read, whatever the order of the model's variables and states."""
+    if isinstance(source, str | os.PathLike):
+        return []
+    checksum = hashlib.sha256()
+    for name in sorted(network.names):
+        column, states = codes[:, network.position(name)], network[name].states
+        for code in sorted(np.unique(column[column >= 0]), key=lambda code: states[code]):
+            checksum.update(ascii((name, states[code], len(column))).encode())
+            checksum.update(np.packbits(column == code).tobytes())
+    return [Input(role=role, source=FRAME, sha256=checksum.hexdigest())]
 
 
 def _read(source: "Source", network: Network, role: str) -> "Cases":

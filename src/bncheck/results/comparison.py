@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from packaging.version import InvalidVersion, Version
 
 from bncheck import __version__
-from bncheck.results.details import BaselineChanges, Details, ReleaseChange
+from bncheck.results.details import FRAME, BaselineChanges, Details, Input, ReleaseChange
 from bncheck.results.ranking import clearly_slower, slowdown
 from bncheck.results.regressions import regressions
 from bncheck.results.report import Report
@@ -87,7 +87,7 @@ def _changed_inputs(report: Report[Result], baseline: Report[Result]) -> Iterato
     if old.get("settings", {}).get("seed") != new.get("settings", {}).get("seed"):
         yield "The baseline has another seed."
     for role in ("cases", "data"):
-        if _checksums(old, role) != _checksums(new, role):
+        if _has_changed(role, old, new):
             yield f"The {role} have changed since the baseline."
     if not any(result.question_set for result in baseline):
         yield "The baseline records no questions. Store a new one, to compare question by question."
@@ -97,8 +97,19 @@ def _changed_inputs(report: Report[Result], baseline: Report[Result]) -> Iterato
         yield "The targets have changed since the baseline."
 
 
-def _checksums(details: Details, role: str) -> list[str]:
-    return [each["sha256"] for each in details.get("inputs", ()) if each["role"] == role]
+def _has_changed(role: str, old: Details, new: Details) -> bool:
+    before, now = _input(role, old), _input(role, new)
+    if before and now:
+        return before["sha256"] != now["sha256"]
+    if (
+        now and now["source"] == FRAME and "arguments" not in old
+    ):  # Release 0.1.0 kept no trace of a DataFrame.
+        return False
+    return before != now
+
+
+def _input(role: str, details: Details) -> Input | None:
+    return next((each for each in details.get("inputs", ()) if each["role"] == role), None)
 
 
 def between_releases(results: Sequence[BenchResult]) -> list[ReleaseChange]:

@@ -11,6 +11,8 @@ from bncheck.backends.limits import WORKER_ENVIRONMENT
 from bncheck.results.result import Json
 
 Command = Literal["check", "query", "verify", "bench", "hunt"]
+FRAME = "<DataFrame>"
+"""The source of an input that was no file."""
 
 
 class Input(TypedDict):
