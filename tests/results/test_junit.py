@@ -13,6 +13,8 @@ from bncheck.results.result import Result
 from bncheck.tasks.common.judgement import FAILURES, VERDICTS
 from support import RELEASED
 
+HUNT = {"command": "hunt", "rounds": {"b": 3}}
+
 
 def result(verdict, task="marginal", **more):
     return Result(**{"model": "m", "backend": "b", "engine": "e", "task": task, "verdict": verdict, **more})
@@ -54,9 +56,9 @@ def test_each_result_is_a_test_case(cases, verdict):
         (Report([result("unsupported")]), ["Skipped", "Error"]),
         (Report([result("pass")], {"unfinished": 1}), ["passed", "Error"]),
         (Report([result("wrong")], {"unfinished": 1}), ["Failure", "Error"]),
-        (Report([], {"rounds": {"b": 3}}), ["passed"]),
-        (Report([], {"rounds": {"b": 3}, "answers": {"b": 0}}), ["Error"]),
-        (Report([], {"rounds": {"b": 3}, "unconfirmed": ["Off."], "unconfirmed_faults": 1}), ["Failure"]),
+        (Report([], HUNT), ["passed"]),
+        (Report([], HUNT | {"answers": {"b": 0}}), ["Error"]),
+        (Report([], HUNT | {"unconfirmed": ["Off."], "unconfirmed_faults": 1}), ["Failure"]),
     ],
 )
 def test_what_decides_the_status_and_is_no_result(cases, report, expected):

@@ -70,8 +70,8 @@ class Host:
 
     def _key(self, case: BenchCase, backend: Backend, engine: Engine | None) -> str:
         settings, label = self.settings, backend.label
-        pace = case.repeats, case.budget, case.side_by_side
-        work = case.model, case.network.digest, case.workload, case.observed, pace
+        conditions = case.repeats, case.budget, case.side_by_side
+        work = case.model, case.network.digest, case.workload, case.observed, conditions
         asked = *work, settings.seed, settings.tolerance, *map(_identity, case.own)
         # The user's rows size a sampler's draws, and any sample among the questions that `check` draws.
         takes_rows = engine and (engine.samples or not case.is_drawn_for_timing)

@@ -45,9 +45,8 @@ class SpotCheck(BenchCase):
     def trials(self, seed: int) -> Sequence[AnyTrial]:
         """A random choice among the questions about the model that have an answer, in the order drawn."""
         task = TASKS[self.task]
-        rng = generator(
-            seed, f"{self.task} {self.model}"
-        )  # So that not all networks get the same format or prior.
+        # The model's name is in the seed, so that not all networks get the same format or prior.
+        rng = generator(seed, f"{self.task} {self.model}")
         network = task.prepare(self.network)
         if self.own:
             return solve(network, self.own)

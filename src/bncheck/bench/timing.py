@@ -70,7 +70,8 @@ class Timer:
         trials = functools.cache(lambda: case.trials(self.host.settings.seed))
         waiting = [job for job in self.host.jobs(case) if job.key not in stored]
         while waiting:
-            job = min(waiting, key=lambda job: self._turns[job.backend.label].locked())
+            free = [job for job in waiting if not self._turns[job.backend.label].locked()]
+            job = (free or waiting)[0]
             waiting.remove(job)
             with self._turns[job.backend.label]:
                 self._doing(f"{case.model}: {job.backend.label} {case.workload}")

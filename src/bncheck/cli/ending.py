@@ -14,10 +14,9 @@ def run_and_show(
     from bncheck.results.recording import Interrupted, NotStored
 
     def print_report(report: "Report[Any]") -> None:
-        is_hunt = "rounds" in report.details  # It has rounds to report even with no result.
         if as_json:
             terminal.print_json(report.to_json())
-        elif report.results or is_hunt or not report.unfinished:
+        elif report.results or report.is_hunt or not report.unfinished:
             show(report)
 
     try:

@@ -61,6 +61,11 @@ class Report(Generic[R_co]):
         return bool(self.details.get("unfinished"))
 
     @property
+    def is_hunt(self) -> bool:
+        """A hunt has results for its faults alone, and rounds to report even with no result."""
+        return self.details.get("command") == "hunt"
+
+    @property
     def status(self) -> int:
         """The exit status: 0 if something was checked and nothing failed, 1 for a failure, otherwise 2.
 
@@ -72,8 +77,9 @@ class Report(Generic[R_co]):
             return 1
         if self.unfinished:
             return 2
-        if "rounds" in details:  # A hunt has results for its faults alone.
-            return 0 if any(details.get("answers", details["rounds"]).values()) else 2
+        if self.is_hunt:
+            answers = details.get("answers", details.get("rounds", {}))
+            return 0 if any(answers.values()) else 2
         answered = "reference" in details and not details["reference"]["impossible"]
         return 0 if answered or any(result.accepted or result.failed for result in self.results) else 2
 
@@ -84,7 +90,7 @@ class Report(Generic[R_co]):
     @property
     def conclusion(self) -> str:
         """Whether anything failed, how many results got each verdict, and the worst approximate error."""
-        if self.details.get("command") == "hunt":
+        if self.is_hunt:
             return _about_a_hunt(self)
         if self.unfinished and not self.results:
             return "The run is unfinished, and has no results."
@@ -155,7 +161,6 @@ class Report(Generic[R_co]):
 
 
 def _about_a_hunt(report: Report[Result]) -> str:
-    """A hunt has results for its faults alone."""
     count = sum(report.details.get("rounds", {}).values())
     rounds = "1 round" if count == 1 else f"{count:,} rounds"
     lead = "The hunt is unfinished. " if report.unfinished else ""
