@@ -1,4 +1,7 @@
-"""pgmpy. Its tables have the child first, and its results come with axes in any order: read by name."""
+"""pgmpy. Its tables have the child first, and its results come with axes in any order: read by name.
+
+A model's `states` are gathered from all its tables each time that they are asked for.
+"""
 
 import ast
 import re
@@ -57,7 +60,8 @@ def cpd(name: str, parents: Any, table: Array, states: dict[str, Any]) -> Any:
 
 
 def virtual(weights: Weights, model: Any) -> list[Any]:
-    return [cpd(name, [], np.array(row), model.states) for name, row in weights.items()]
+    states = model.states
+    return [cpd(name, [], np.array(row), states) for name, row in weights.items()]
 
 
 def as_values(states: Any, literals: str) -> list[Any]:
@@ -75,24 +79,25 @@ def build(network: Variables, literals: str = "none") -> Any:
 
 
 def own_states(given: Given, model: Any) -> dict[str, Any]:
-    values = {name: {str(state): state for state in model.states[name]} for name in given}
+    states = model.states
+    values = {name: {str(state): state for state in states[name]} for name in given}
     return {name: values[name][state] for name, state in given.items()}
 
 
 def tables(model: Any) -> Tables:
+    own = {table.variable: table.state_names[table.variable] for table in model.get_cpds()}
     found: Tables = []
     for table in model.get_cpds():
-        states = [str(state) for state in table.state_names[table.variable]]
+        states = [str(state) for state in own[table.variable]]
         parents = [str(parent) for parent in table.variables[1:]]
-        child_last = np.moveaxis(parents_aligned(table, model), 0, -1)
+        child_last = np.moveaxis(parents_aligned(table, own), 0, -1)
         found.append((str(table.variable), states, parents, child_last))
     return found
 
 
-def parents_aligned(table: Any, model: Any) -> Array:
+def parents_aligned(table: Any, own: dict[Any, Any]) -> Array:
     """Each table names its parents' states for itself, possibly in another order than the parent does."""
     values: Array = np.asarray(table.values)
-    own = {c.variable: c.state_names[c.variable] for c in model.cpds if c.variable in table.variables}
     for axis, name in enumerate(table.variables):
         if name in own and set(own[name]) == set(table.state_names[name]):
             values = values.take([table.state_names[name].index(s) for s in own[name]], axis)
@@ -329,7 +334,8 @@ class Approximate:
         found = self.engine.query(targets, rows, evidence=given, joint=False, seed=seed)
         # States come in order of first appearance, and those never drawn are left out.
         shares = {t: dict(zip(found[t].state_names[t], found[t].values, strict=True)) for t in targets}
-        return np.array([shares[t].get(state, 0.0) for t in targets for state in self.model.states[t]])
+        states = self.model.states
+        return np.array([shares[t].get(state, 0.0) for t in targets for state in states[t]])
 
 
 class Sampler:
