@@ -55,6 +55,12 @@ def test_a_right_backend_with_no_way_in_leaves_the_choice_to_a_slower_one():
     assert (found["choice"], found["why"]) == (["b/e"], "2.0 s; no other that can load the model was right.")
 
 
+def test_an_engine_that_left_questions_out_is_not_told_that_its_error_is_too_large():
+    found = recommend([replace(row("a", 1, "approximate", 1e-9), answered=4, asked=6)], None)
+    assert found["workloads"][0]["lost"] == {"a/e": "approximate, but it answered only 4 of 6 questions."}
+    assert "--tolerance" not in " ".join(found["summary"])
+
+
 def test_the_fastest_right_backend_wins_and_each_other_is_told_why():
     found = advice(
         row("a", 3), row("b", 1), row("c", 0.1, "wrong"), row("d", None, "timeout"), row("reference", 0.01)

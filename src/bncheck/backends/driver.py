@@ -279,5 +279,7 @@ def _batch(method: Callable[..., Any], batch: list[dict[str, Any]], observe: Obs
 
 def _share(outcome: Outcome, questions: int) -> Outcome:
     """A batch's outcome, with the times of one of its questions."""
-    conversion = outcome.conversion_seconds and outcome.conversion_seconds / questions
+    conversion = outcome.conversion_seconds
+    if conversion is not None:
+        conversion /= questions
     return outcome._replace(seconds=outcome.seconds / questions, conversion_seconds=conversion)

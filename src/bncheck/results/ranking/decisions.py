@@ -50,8 +50,9 @@ def ranks(result: BenchResult, tolerance: float) -> bool:
 def decide(results: Results, tolerance: float) -> Decision:
     entrants = [r for r in results if r.backend != REFERENCE]
     right = sorted((r for r in entrants if ranks(r, tolerance)), key=lambda r: r.seconds or 0)
+    slowdowns = {r.spec: slowdown(r, right[0]) for r in right}
     slower = [r for r in right if clearly_slower(r, right[0])]
-    lost = {r.spec: f"{factor_text(slowdown(r, right[0]))} slower ({_time(r)})." for r in slower}
+    lost = {r.spec: f"{factor_text(slowdowns[r.spec])} slower ({_time(r)})." for r in slower}
     lost |= {r.spec: _why_unranked(r, tolerance) for r in entrants if not ranks(r, tolerance)}
     quickest = stages(right)
     return Decision(
@@ -59,8 +60,8 @@ def decide(results: Results, tolerance: float) -> Decision:
         workload=results[0].workload,
         winners=[r.spec for r in right if r.spec not in lost],
         seconds=right[0].seconds if right else None,
-        margin=slowdown(slower[0], right[0]) if slower else None,
-        slowdown={r.spec: slowdown(r, right[0]) for r in right},
+        margin=slowdowns[slower[0].spec] if slower else None,
+        slowdown=slowdowns,
         lost=lost,
         baseline=next((r.seconds for r in results if r.backend == REFERENCE), None),
         stages=quickest,
@@ -74,6 +75,8 @@ def _time(result: BenchResult) -> str:
 
 
 def _why_unranked(result: BenchResult, tolerance: float) -> str:
+    if is_right(result, tolerance) and result.answered != result.asked:
+        return f"{result.verdict}, but it answered only {result.answered} of {result.asked} questions."
     if result.verdict != "approximate":
         return f"{result.verdict}. {result.reason}"
     if result.error is None:

@@ -8,7 +8,15 @@ from bncheck.backends.registry import REFERENCE
 from bncheck.errors import listing
 from bncheck.results.ranking.choices import MODELS_NAMED, Advice, advise
 from bncheck.results.ranking.crossovers import unit_of
-from bncheck.results.ranking.decisions import NO_WAY_IN, TOLERANCE, Decision, Results, nobody_was_right, ranks
+from bncheck.results.ranking.decisions import (
+    NO_WAY_IN,
+    TOLERANCE,
+    Decision,
+    Results,
+    is_right,
+    nobody_was_right,
+    ranks,
+)
 from bncheck.results.result import ROUTE_LEAD, BenchResult, Json, grouped
 from bncheck.tasks import WORKLOADS
 
@@ -179,7 +187,7 @@ def _conversion_not_apart(results: Results) -> list[str]:
 
 
 def _above_the_tolerance(results: Results, tolerance: float) -> list[str]:
-    if any(r.verdict == "approximate" and r.error and not ranks(r, tolerance) for r in results):
+    if any(r.verdict == "approximate" and r.error and not is_right(r, tolerance) for r in results):
         return [f"Approximate answers with errors above {tolerance:g} did not rank; --tolerance raises that."]
     return []
 
