@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from bncheck import reference
 from bncheck.errors import InputError
 from bncheck.model.network import Network
-from bncheck.reference import blocks, compiled, elimination, factors, marginal_queries
+from bncheck.reference import blocks, compiled, elimination, factors, kept_plan, marginal_queries
 from support.strategies import chain, grid, random_cases, random_network, star, variable
 
 ROUTES = {
@@ -30,7 +30,7 @@ ROUTES = {
         (factors, "RESCALE_FLOOR"): -1,
         (elimination, "RESCALE_FLOOR"): -1,
     },
-    "planned again": {(blocks, "BLOCK_ENTRIES"): 40, (compiled, "PLANNING_ENTRIES"): 1},
+    "planned again": {(blocks, "BLOCK_ENTRIES"): 40, (kept_plan, "PLANNING_ENTRIES"): 1},
 }
 
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from bncheck import reference
 from bncheck.model.network import Network
-from bncheck.reference import batches, blocks, compiled, factors, planning
+from bncheck.reference import batches, blocks, compiled, elimination, factors, grouping, kept_plan, planning
 from bncheck.reference.factors import CASE, Factor, aligned, measured, multiply
 from support.strategies import grid, random_cases, random_network, star, variable
 
@@ -68,7 +68,7 @@ def test_a_derivative_that_could_underflow_is_refused(wanted):
         {(factors, "MANY_CASES"): 1},
         {(batches, "OVERHEAD"): 0, (batches, "MERGED_ENTRIES"): 0},
         {(batches, "OVERHEAD"): 0, (batches, "MERGED_ENTRIES"): 4},
-        {(batches, "OVERHEAD"): 0, (compiled, "PLANNING_ENTRIES"): 1},
+        {(batches, "OVERHEAD"): 0, (kept_plan, "PLANNING_ENTRIES"): 1},
     ],
     ids=["many cases", "core as it comes", "core partly merged", "core planned again"],
 )
@@ -86,7 +86,7 @@ def test_the_routes_of_large_batches_match_the_enumerator(monkeypatch, settings)
 
 def test_a_core_is_planned_once_for_all_cases(monkeypatch):
     monkeypatch.setattr(batches, "_shared", lambda cliques, *_: len(cliques) // 2)
-    monkeypatch.delattr(compiled, "eliminate")
+    monkeypatch.delattr(kept_plan, "eliminate")
     network = grid(3)
     cases = np.where(np.eye(9, dtype=bool), 0, -1)
     priors = reference.posteriors(network, np.full((1, 9), -1), method="enumeration").values[0, ::2]
@@ -119,10 +119,10 @@ def test_a_block_has_no_more_axes_than_numpy_allows():
     assert kept.marginals([96, 104], {}, {})[0].tolist() == [0.25, 0.75] * 2
 
 
-def test_a_prior_joins_the_block_of_a_child_that_has_room(monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_ENTRIES", 8)
+def test_a_prior_joins_the_block_of_a_child_that_has_room():
     network = star([0.5, 0.5], [[[0.75, 0.25], [0.25, 0.75]]] * 3)
-    assert sorted(len(block.own) for block in compiled.Compiled(network).blocks) == [1, 1, 2]
+    groups = grouping.grouped(network, planning.order(network.families, network.sizes), most_entries=8)
+    assert sorted(len(group.own) for group in groups) == [1, 1, 2]
 
 
 def test_a_large_network_gets_smaller_blocks_rather_than_none(monkeypatch):
@@ -130,3 +130,23 @@ def test_a_large_network_gets_smaller_blocks_rather_than_none(monkeypatch):
     kept = compiled.Compiled(star([0.5, 0.5], [[[0.75, 0.25], [0.25, 0.75]]] * 40))
     assert len(kept.blocks) < 20
     assert sum(block.values.size for block in kept.blocks) <= 3000
+
+
+def test_a_rerooted_plan_gives_each_marginal_and_makes_no_larger_table():
+    for seed in range(12):
+        network = random_network(seed, 9, parents=3, sizes=(2, 3))
+        tables = [measured(family, v.table) for family, v in zip(network.families, network, strict=True)]
+        cliques = planning.order(network.families, network.sizes)
+        plan = planning.schedule(network.families, network.sizes, cliques, finish=True)
+        scopes = [*map(set, network.families), *(step.keep - {CASE} for step in plan.steps)]
+        for v, name in enumerate(network.names):
+            turned = kept_plan.rerooted(plan, network.families, kept_plan.Target(variable=v, factor=v))
+            expected = reference.joint(network, [name], {}, method="enumeration").table
+            assert_allclose(elimination.forward(tables, turned).result.values, expected, rtol=1e-13)
+            assert all(step.keep - {CASE} in scopes for step in turned.steps[:-1])
+
+
+def test_tables_are_not_merged_along_an_order_that_few_cases_will_use(monkeypatch):
+    assert len(compiled.Compiled(grid(3)).blocks) == 1
+    monkeypatch.setattr(compiled, "PLANNING_ENTRIES", 0)
+    assert len(compiled.Compiled(grid(3)).blocks) > 4

@@ -22,10 +22,10 @@ from bncheck.reference.arithmetic import (
     normalised,
     tables_of,
 )
-from bncheck.reference.compiled import KeptPlan
 from bncheck.reference.elimination import Pass, backward, forward, inputs, made_from
 from bncheck.reference.evidence import known_states, state_range
 from bncheck.reference.factors import CASE, Factor, Known, aligned, measured, restrict, safe_floor
+from bncheck.reference.kept_plan import KeptPlan
 from bncheck.reference.planning import Clique, ancestral, order, schedule
 
 CHUNK_ENTRIES = 2**25
@@ -173,6 +173,6 @@ def _selected(factor: Factor, selection: Mapping[int, int | slice]) -> Array:
 def _belief(factor: Factor, derivative: Factor) -> Factor:
     """The posterior over a factor's scope in each case."""
     scope = (*(v for v in factor.scope if v != CASE), CASE)
-    safe_floor(factor.floor + derivative.floor, factor.values)
+    safe_floor(factor.floor + derivative.floor, factor.values)  # Raises if the product could underflow.
     product = aligned(factor, scope) * aligned(derivative, scope)
     return Factor(scope, normalised(product, range(len(scope) - 1)), 0)

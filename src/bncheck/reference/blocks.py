@@ -1,93 +1,135 @@
 """Tables multiplied beforehand into blocks, so that a plan that runs many times has few steps.
 
-A variable that only one block mentions is private to it. Its axis gets one more entry, the sum over its
-states, so that a case sums it out by indexing.
+A variable that only one block mentions is private to it, and the others are shared. A block has a row for
+each way that its private variables can be observed or summed out, and each row is a factor over the shared
+ones. So a case eliminates all the private variables by picking a row.
 """
 
 import math
 import operator
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from bncheck.errors import OutOfReach
 from bncheck.model.network import Floats, Network
-from bncheck.reference.arithmetic import Array, tables_of
-from bncheck.reference.elimination import inputs
-from bncheck.reference.factors import Factor, aligned, contract, measured, safe_floor
-from bncheck.reference.grouping import grouped
+from bncheck.reference.arithmetic import tables_of
+from bncheck.reference.elimination import inputs, unit
+from bncheck.reference.factors import Factor, Shape, aligned, contract, measured, safe_floor
+from bncheck.reference.grouping import Group, grouped
 from bncheck.reference.layouts import Scope
 from bncheck.reference.planning import Clique
 
 BLOCK_ENTRIES = 40_000
-"""The most entries of a block of several tables, sums included. Larger ones cost more than the calls they save."""
+"""The most entries of a block of several tables. Larger ones take longer to make than the steps they save."""
 KEPT_ENTRIES = 2**24
 """The most entries of all a network's blocks together: 128 MiB."""
-SUM = -1
-"""Where a private variable's axis holds the sum over its states."""
-Selection = Sequence[int | slice]
-"""For each variable of the network, an index into its axis."""
+Allowed = Sequence[slice]
+"""For each variable of the network, the states that the evidence allows."""
 
 
-@dataclass(frozen=True, slots=True)
 class Block:
-    own: Scope
-    """The variables whose tables it is the product of. They are its first axes."""
-    private: Scope
-    shared: Scope
-    values: Array
-    """The private variables' axes, then the shared ones'."""
-    floor: int
-    pick: Callable[[Selection], Any]
-    """Picks the indices for this block's axes from a selection."""
+    """In row 0 every private variable is summed out. Observing one adds that state's offset to the row."""
 
-    def factor(self, selection: Selection) -> Factor:
-        """The selected entries. The selection has slices for the shared variables only."""
-        return Factor(self.shared, np.asarray(self.values[self.pick(selection)]), self.floor)
+    def __init__(self, product: Factor, private: Scope, reported: Scope) -> None:
+        self.private = private
+        self.reported = reported
+        """The shared variables whose posteriors are read from this block."""
+        self.shared = reported + tuple(sorted(set(product.scope) - {*private, *reported}))
+        self.floor = product.floor
 
-    def belief(self, selection: Selection, derivative: Factor) -> Array:
-        """The selected entries times the derivative for `factor`, summed over all but the own variables.
+        values = aligned(product, private + self.shared)
+        for axis in range(len(private)):
+            values = np.concatenate([values.sum(axis, keepdims=True), values], axis)
+        self.values = np.asarray(values, order="C")
+        """An axis for each private variable, with the sum before its states, and then the shared axes."""
+        private_shape, self.shape = values.shape[: len(private)], values.shape[len(private) :]
+        self.rows = self.values.reshape(-1, *self.shape)
+        self.flat_rows = self.rows.reshape(len(self.rows), -1)
+        self.reported_rows = self.rows.reshape(len(self.rows), math.prod(self.shape[: len(reported)]), -1)
 
-        That is the own variables' joint posterior, up to a scale. It has the entries' order, but not their axes.
+        self.offsets: dict[int, range] = {}
+        for axis, v in enumerate(private):
+            stride = math.prod(private_shape[axis + 1 :])
+            self.offsets[v] = range(stride, stride * private_shape[axis], stride)
+        self.all_offsets = np.array([offset for v in private for offset in self.offsets[v]], int)
+        self.pick = _picker(self.shared)
+
+    def factor(self, row: int, allowed: Allowed) -> Factor:
+        return Factor(self.shared, self.rows[row, *self.pick(allowed)], self.floor)
+
+    def factor_with(self, variable: int, row: int, allowed: Allowed) -> Factor:
+        """`factor`, with an unobserved variable of the block not summed out."""
+        if variable not in self.offsets:
+            return self.factor(row, allowed)
+        offsets = self.offsets[variable]
+        rows = slice(row + offsets.start, row + offsets.stop, offsets.step)
+        return Factor((variable, *self.shared), self.rows[rows, *self.pick(allowed)], self.floor)
+
+    def beliefs(self, row: int, allowed: Allowed, derivative: Factor) -> list[Floats]:
+        """From the derivative for `factor`: the private variables' posteriors, and the reported ones' joint.
+
+        They are not normalised, and those of observed private variables mean nothing.
         """
-        values = self.values[self.pick(selection)]
-        if not self.shared:  # The derivative is only a scale.
-            return np.asarray(values)
-        safe_floor(self.floor + derivative.floor, values)
+        safe_floor(self.floor + derivative.floor, self.rows)  # Raises if a product could underflow.
         weights = aligned(derivative, self.shared)
-        if len(self.own) == len(self.private):
-            return np.asarray(values.reshape(-1, weights.size).dot(weights.ravel()))
-        weights = weights.reshape(math.prod(weights.shape[: len(self.own) - len(self.private)]), -1)
-        belief: Array = np.vecdot(values.reshape(-1, *weights.shape), weights)
-        return belief
+        if weights.shape != self.shape:
+            in_allowed_states, weights = weights, np.zeros(self.shape)
+            weights[self.pick(allowed)] = in_allowed_states
+        weights = weights.ravel()
+        beliefs = []
+        if self.private:
+            beliefs.append(self.flat_rows[row:].take(self.all_offsets, 0, mode="clip").dot(weights))
+        if self.reported:
+            entries = self.reported_rows[row]
+            beliefs.append(np.vecdot(entries, weights.reshape(entries.shape)))
+        return beliefs
 
-    def belief_in(self, variable: int, selection: Selection, derivative: Factor) -> Array:
-        """`belief`, summed over all but one own variable. The selection sums out the other private ones."""
-        values = self.values[self.pick(selection)]
-        if not self.shared:
-            return np.asarray(values)
-        scope = self.shared if variable in self.shared else (variable, *self.shared)
-        return contract(Factor(scope, values, self.floor), derivative, (variable,)).values
+    def belief_tables(self) -> list[tuple[Scope, Shape]]:
+        """The variables and the shape of each table that `beliefs` holds, end to end."""
+        tables: list[tuple[Scope, Shape]] = [((v,), (len(self.offsets[v]),)) for v in self.private]
+        if self.reported:
+            tables.append((self.reported, self.shape[: len(self.reported)]))
+        return tables
 
     def weighted(self, variable: int, weights: Floats) -> "Block":
-        """The block times a likelihood of one of its variables."""
-        without_sums = self.values[(slice(SUM),) * len(self.private)]
+        """The block times a likelihood of one of its variables, or of a variable with one state."""
+        without_sums = np.asarray(self.values[(slice(1, None),) * len(self.private)])
         whole = Factor(self.private + self.shared, without_sums, self.floor)
-        return _block(_product([whole, measured((variable,), weights)]), self.own, self.private)
+        likelihood = measured((variable,) if len(weights) > 1 else (), weights.squeeze())
+        return Block(_product([whole, likelihood]), self.private, self.reported)
 
 
-def blocks_of(network: Network, cliques: Sequence[Clique]) -> list[Block]:
-    """Blocks that hold each table once.
+def _picker(scope: Scope) -> Callable[[Allowed], tuple[Any, ...]]:
+    """A function that gives the index for a factor's axes."""
+    if len(scope) > 1:
+        return operator.itemgetter(*scope)
+    return lambda allowed: (allowed[scope[0]] if scope else ...,)
+
+
+def blocks_of(network: Network, cliques: Sequence[Clique], *, merge: bool) -> list[Block]:
+    """Blocks that hold the table of each of the cliques' variables once. There is at least one block.
 
     Raises OutOfReach if they are too large to keep, and FloatingPointError if a product could underflow.
     """
-    groups = grouped(network, cliques, most_entries=min(BLOCK_ENTRIES, KEPT_ENTRIES // len(network)))
+    most_entries = min(BLOCK_ENTRIES, KEPT_ENTRIES // len(network)) if merge else 0
+    groups = grouped(network, cliques, most_entries)
     if sum(group.entries for group in groups) > KEPT_ENTRIES:
         raise OutOfReach("The network's blocks are too large to keep.")
-    tables = inputs(tables_of(network, range(len(network)), np.asarray), {})
-    return [_block(_product([tables[v] for v in group.own]), group.own, group.private) for group in groups]
+    blocks = []
+    for group, reported in zip(groups, _reported(groups, network.sizes), strict=True):
+        tables = inputs(tables_of(network, group.own, np.asarray), {})
+        blocks.append(Block(_product(tables), tuple(sorted(group.private)), reported))
+    return blocks or [Block(unit(np.dtype(float)), (), ())]
+
+
+def _reported(groups: Sequence[Group], sizes: Sequence[int]) -> list[Scope]:
+    """For each group, the shared variables that have no smaller factor to be read from."""
+    entries = [math.prod(sizes[v] for v in group.shared) for group in groups]
+    largest_first = sorted(range(len(groups)), key=entries.__getitem__, reverse=True)
+    smallest = {v: i for i in largest_first for v in groups[i].shared}
+    return [tuple(sorted(v for v in group.shared if smallest[v] == i)) for i, group in enumerate(groups)]
 
 
 def _product(tables: Sequence[Factor]) -> Factor:
@@ -96,20 +138,3 @@ def _product(tables: Sequence[Factor]) -> Factor:
         product = contract(product, table, product.scope + table.scope)
         product = measured(product.scope, product.values)
     return product
-
-
-def _block(product: Factor, own: Collection[int], unshared: Collection[int]) -> Block:
-    private = tuple(sorted(unshared))
-    shared_own = tuple(sorted(set(own) - set(private)))
-    shared = shared_own + tuple(sorted(set(product.scope) - set(own)))
-    values = aligned(product, private + shared)
-    for axis in range(len(private)):
-        values = np.concatenate([values, values.sum(axis, keepdims=True)], axis)
-    return Block(
-        own=private + shared_own,
-        private=private,
-        shared=shared,
-        values=np.ascontiguousarray(values),
-        floor=product.floor,
-        pick=operator.itemgetter(*private, *shared),
-    )

@@ -55,7 +55,8 @@ class _Grouper:
         """
         rank = {clique.variable: i for i, clique in enumerate(cliques)}
         waiting: defaultdict[int, list[Group]] = defaultdict(list)
-        for v, family in enumerate(self.families):
+        for v in sorted(rank):
+            family = self.families[v]
             waiting[min(rank[u] for u in family)].append(self._group({v}, set(family), set(family)))
         finished = []
         for i, clique in enumerate(cliques):

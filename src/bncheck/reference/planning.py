@@ -98,19 +98,20 @@ def order(
 
     No variant is best on every network, so more are tried while the work to come is worth it.
     """
-    size = sizes.__getitem__
-
-    def work(cliques: list[Clique]) -> int:
-        return sum(clique.entries // size(clique.variable) for clique in cliques)
-
+    work = functools.partial(result_entries, sizes=sizes)
     best = _greedy(_Graph(scopes), sizes, keep, per_state=True)
     for weights, per_state in ((None, False), (sizes, True)):
         if cases * work(best) <= WORTH_REPLANNING * len(best):
             break
-        if len({size(clique.variable) for clique in best}) <= 1:
+        if len({sizes[clique.variable] for clique in best}) <= 1:
             break  # The variants differ only in weighing sizes.
         best = min(best, _greedy(_Graph(scopes, weights), sizes, keep, per_state=per_state), key=work)
     return best
+
+
+def result_entries(cliques: Iterable[Clique], sizes: Sequence[int]) -> int:
+    """The entries of the tables that an order makes. The time goes with these more than with the products."""
+    return sum(clique.entries // sizes[clique.variable] for clique in cliques)
 
 
 def _greedy(graph: "_Graph", sizes: Sequence[int], keep: Set[int], *, per_state: bool) -> list[Clique]:
@@ -311,7 +312,7 @@ class _Scheduler:
             left, right = right, left
         made = len(self.scopes)
         both, operands, scope = self.scopes[left] | self.scopes[right], {left, right}, set()
-        for v in both:
+        for v in both:  # This finds `_result_scope` in the same pass that brings the buckets up to date.
             bucket = self.buckets[v]
             bucket -= operands
             if bucket or v not in self.summed:

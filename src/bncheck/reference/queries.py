@@ -29,10 +29,13 @@ from bncheck.reference.elimination import eliminate, inputs, trace
 from bncheck.reference.evidence import impossible, known_given, known_states, likelihoods, state_range
 from bncheck.reference.factors import aligned, maximise
 from bncheck.reference.planning import ancestral, order
+from bncheck.reference.pruning import pruned, unpruned
 
 METHODS = ("auto", "enumeration", "elimination")
 ELIMINATION_MICROSECONDS = 60
 """What elimination takes for each variable of a small network, on the enumerator's scale."""
+PRUNING_CASES = 8
+"""Fewer cases than this seldom repay the search for states that never occur."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +84,13 @@ def posteriors(
     """The marginal posterior of each target (by default, every variable) in each case."""
     chosen = range(len(network)) if targets is None else [network.position(name) for name in targets]
     method = choose_method(network, len(cases), method)
+    state_range(network, cases)  # Refuses codes that are not states.
     sizes = [network.sizes[v] for v in chosen]
-    values = np.empty((sum(sizes), len(cases)))
+    values = np.zeros((sum(sizes), len(cases)))
     log_evidence = np.empty(len(cases))
     blocks = [(v, values[span]) for v, span in zip(chosen, end_to_end(sizes), strict=True)]
 
     def by_enumeration(convert: Convert) -> None:
-        state_range(network, cases)  # Refuses codes that are not states.
         tables = _tables(network, (), method, convert)
         for row, case in enumerate(cases):
             known = known_states(network, case)
@@ -100,13 +103,18 @@ def posteriors(
                     block[:, row] = normalised(enumeration.marginal(weights, [v]), [0])
 
     def by_elimination(convert: Convert) -> None:
-        for chunk in batches.chunks(network, cases, chosen, convert):
+        smaller = pruned(network) if len(cases) >= PRUNING_CASES else unpruned(network)
+        codes, ruled_out = smaller.recode(cases)
+        for chunk in batches.chunks(smaller.network, codes, chosen, convert):
             log_evidence[chunk.rows] = chunk.log_evidence
             for v, block in blocks:
+                states = smaller.states[v]
+                cells = (states if len(states) < len(block) else slice(None)), chunk.rows
                 if v in chunk.known:
-                    block[:, chunk.rows] = np.arange(len(block))[:, None] == chunk.known[v]
+                    block[cells] = np.arange(len(states))[:, None] == chunk.known[v]
                 else:
-                    block[:, chunk.rows] = chunk.beliefs[v].values
+                    block[cells] = chunk.beliefs[v].values
+        log_evidence[ruled_out] = -np.inf
 
     without_underflow(by_enumeration if method == "enumeration" else by_elimination)
     values[:, log_evidence == -np.inf] = np.nan

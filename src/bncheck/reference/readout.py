@@ -1,57 +1,74 @@
-"""From the joint posteriors of groups of variables to each variable's own, in a few calls for all together."""
+"""From the beliefs of a network's blocks to each variable's posterior, in a few calls for all together."""
 
+import itertools
 import math
-import operator
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bncheck.model.network import Floats
-from bncheck.reference.layouts import Scope
+from bncheck.reference.blocks import Block
+from bncheck.reference.pruning import RULED_OUT
+
+ZERO_CELL, ONE_CELL = 0, 1
+CONSTANTS = np.array([0.0, 1.0])
+"""The first two cells, for the states that are ruled out and those that are certain."""
+CellsByState = list[list[int]]
 
 
 class Readout:
-    """Each variable is in one of the groups.
+    """The blocks' beliefs lie end to end in cells, and the states of all variables end to end in slots.
 
-    Every joint state of every group has a cell, and every state of every variable a slot, end to end.
-    A slot's weight is the sum of the cells that agree with it.
+    A slot's weight is the sum of some cells. `codes` has the code of each state in the pruned network.
     """
 
-    def __init__(self, groups: Sequence[Scope], sizes: Sequence[int]) -> None:
-        self.picks = [operator.itemgetter(*group) for group in groups]
-        self.cells = []
-        self.cell_count = 0
-        cells_of = {}
-        for group in groups:
-            shape = [sizes[v] for v in group]
-            cells = np.arange(self.cell_count, self.cell_count + math.prod(shape)).reshape(shape)
-            self.cells.append(cells)
-            self.cell_count += cells.size
-            cells_of.update({v: cells.swapaxes(0, axis) for axis, v in enumerate(group)})
+    def __init__(self, blocks: Sequence[Block], codes: Sequence[Sequence[int]]) -> None:
+        cells_of: dict[int, CellsByState] = {}
+        self.blanks: list[list[Floats]] = []
+        """For each block, what fills its cells if it is not read."""
+        next_cell = len(CONSTANTS)
+        for block in blocks:
+            first_cell = next_cell
+            for scope, shape in block.belief_tables():
+                cells = next_cell + np.arange(math.prod(shape)).reshape(shape)
+                next_cell += cells.size
+                for axis, v in enumerate(scope):
+                    cells_of[v] = cells.swapaxes(0, axis).reshape(shape[axis], -1).tolist()
+            self.blanks.append([np.zeros(next_cell - first_cell)])
 
-        variables = range(len(sizes))
-        self.cells_by_slot = np.concatenate([cells_of[v] for v in variables], axis=None)
-        cell_counts = np.repeat([cells_of[v].size // sizes[v] for v in variables], sizes)
-        self.first_cells = cell_counts.cumsum() - cell_counts
-        self.first_slots = np.cumsum(sizes) - sizes
-        self.owners = np.repeat(variables, sizes)
+        slots = []
+        for v, own_codes in enumerate(codes):
+            by_state = cells_of.get(v, [[ONE_CELL]])  # A certain variable is in no block.
+            slots += [[ZERO_CELL] if code == RULED_OUT else by_state[code] for code in own_codes]
+        self.cells_by_slot = np.array([*itertools.chain.from_iterable(slots)])
+        self.first_cells = _starts([len(slot) for slot in slots])
+
+        sizes = [len(own_codes) for own_codes in codes]
+        self.first_slots = _starts(sizes)
+        self.slots_of = np.split(np.arange(len(slots)), self.first_slots[1:])
+        self.owners = np.repeat(range(len(sizes)), sizes)
         """The variable of each slot."""
-        self.slots = [
-            np.arange(first, first + size) for first, size in zip(self.first_slots, sizes, strict=True)
-        ]
 
     def posteriors(
-        self, targets: Sequence[int], joints: Mapping[int, Floats], allowed: Sequence[slice]
+        self, targets: Sequence[int], beliefs: Mapping[int, list[Floats]], known: Mapping[int, int]
     ) -> Floats:
-        """The targets' posteriors end to end.
-
-        `joints` has the targets' groups by their numbers: each up to a scale, and in the `allowed` states only.
-        """
-        weights = np.zeros(self.cell_count)
-        for i, joint in joints.items():
-            weights.put(self.cells[i][self.picks[i](allowed)], joint)
-        weights = np.add.reduceat(weights[self.cells_by_slot], self.first_cells)
+        """The targets' posteriors end to end. `beliefs` has those of the targets' blocks, by their numbers."""
+        if not targets:
+            return np.empty(0)
+        cells = [CONSTANTS]
+        for i, blank in enumerate(self.blanks):
+            cells += beliefs.get(i, blank)
+        weights = np.add.reduceat(np.concatenate(cells)[self.cells_by_slot], self.first_cells)
+        for v in known.keys() & targets:
+            weights[self.slots_of[v]] = 0
+            weights[self.slots_of[v][known[v]]] = 1
         totals = np.add.reduceat(weights, self.first_slots)
-        chosen = np.concatenate([self.slots[v] for v in targets])
+        chosen = np.concatenate([self.slots_of[v] for v in targets])
         posteriors: Floats = weights[chosen] / totals[self.owners[chosen]]
         return posteriors
+
+
+def _starts(lengths: Sequence[int]) -> NDArray[np.intp]:
+    """Where each of several runs of these lengths starts when they are joined end to end."""
+    return np.cumsum([0, *lengths[:-1]])
