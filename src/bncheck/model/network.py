@@ -48,6 +48,8 @@ class Variable:
     _table: Floats | None
     _parent_states: tuple[tuple[str, ...], ...]
     """For labelling the table's rows. A variable learns them when it joins a network."""
+    _sums_to_one: bool
+    """Whether a network has found its rows in order, so that the next one to hold it need not check them."""
 
     def __init__(
         self, name: str, states: Iterable[str], parents: Iterable[str] = (), table: ArrayLike | None = None
@@ -59,7 +61,7 @@ class Variable:
         if array is not None:
             array.flags.writeable = False
         vars(self).update(name=name, states=tuple(states), parents=tuple(parents), _table=array)
-        vars(self).update(_parent_states=())
+        vars(self).update(_parent_states=(), _sums_to_one=False)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Variable, (self.name, self.states, self.parents, self._table)
@@ -198,9 +200,10 @@ class Network:
             raise InputError(f"{self.name} has no tables: this model is only a structure. Run fit first.")
 
     def position(self, name: str) -> int:
-        if name not in self.index:
-            raise unknown("variable", name, self.index, f" in {self.name}")
-        return self.index[name]
+        try:
+            return self.index[name]
+        except KeyError:
+            raise unknown("variable", name, self.index, f" in {self.name}") from None
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -374,6 +377,9 @@ def _checked(network: Network, position: int, normalize: bool) -> tuple[Variable
         message = f"The table of {v.name!r} has shape {v.table.shape}; its parents and states need {shape}."
         raise InputError(message, v.name)
 
+    if v._sums_to_one:
+        return v, 0.0
+
     def refuse(rows: NDArray[np.bool_], problem: str) -> InputError:
         row = tuple(np.argwhere(rows)[0].tolist())
         error = RowError(f"The row for {network.row_label(v.name, row)} {problem.format(sums[row])}", v.name)
@@ -391,6 +397,7 @@ def _checked(network: Network, position: int, normalize: bool) -> tuple[Variable
     # NumPy adds pairwise, so that rounding grows with the logarithm of the row's length.
     noise = (2 + math.log2(shape[-1])) * EPSILON
     if worst <= noise:
+        vars(v).update(_sums_to_one=True)
         return v, 0.0
     if not sums.all():
         raise refuse(sums == 0, "is all zeros.")
