@@ -157,10 +157,9 @@ def distinct(column: "pd.Series[Any]") -> tuple[Codes, list[Any]]:
 def _encode(sheet: Sheet, network: Network, columns: dict[str, int]) -> tuple[Codes, _Readings]:
     """The state codes of every case."""
     codes = np.full((len(sheet.frame), len(network)), -1, dtype=network.code_type, order="F")
-    series = [column for _, column in sheet.frame.items()]
     readings = _Readings()
     for name, position in columns.items():
-        encoded = _encode_column(sheet, series[position], network[name], network.code_type, readings)
+        encoded = _encode_column(sheet, sheet.series[position], network[name], network.code_type, readings)
         codes[:, network.index[name]] = encoded
     return codes, readings
 

@@ -4,7 +4,9 @@ import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -28,6 +30,11 @@ class Sheet:
     notes: tuple[str, ...] = ()
     is_text: bool = False
     """Whether the cells were read as text. If not, the columns have the types that their user gave them."""
+
+    @cached_property
+    def series(self) -> "list[pd.Series[Any]]":
+        """The columns, which pandas is slow to take out of a frame."""
+        return [column for _, column in self.frame.items()]
 
     def error(self, message: str, *place: str) -> InputError:
         where = ", ".join(filter(None, (self.origin, *place)))

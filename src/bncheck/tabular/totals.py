@@ -1,6 +1,5 @@
 """Telling a row of totals from the cases above it."""
 
-import itertools
 import math
 import re
 from collections.abc import Collection
@@ -41,10 +40,10 @@ def set_aside(sheet: Sheet, states: Collection[str] = ()) -> Sheet:
     one with totals is refused.
     """
     frame = sheet.frame
-    sure, doubtful = _labelled_totals(frame, states)
+    sure, doubtful = _labelled_totals(sheet, states)
     terms = 0
     if len(frame) and not (sure[-1] or doubtful[-1]):
-        terms = _terms_of_last_row(frame[~sure] if sure.any() else frame, states)
+        terms = _terms_of_last_row(Sheet(frame[~sure]) if sure.any() else sheet, states)
     if terms >= SURE_TERMS and not _numbers_are_states(frame.iloc[-1], states):
         sure[-1] = True
     if not sheet.origin:
@@ -74,12 +73,11 @@ def _refuse_totals(sheet: Sheet, in_columns: NDArray[np.bool_], states: Collecti
         )
 
 
-def _labelled_totals(
-    frame: pd.DataFrame, states: Collection[str]
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+def _labelled_totals(sheet: Sheet, states: Collection[str]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """The rows that look like totals: those whose label is in no other row, and the others."""
+    frame = sheet.frame
     sure, doubtful = np.zeros(len(frame), bool), np.zeros(len(frame), bool)
-    for position, (_, column) in enumerate(itertools.islice(frame.items(), LABEL_COLUMNS)):
+    for position, column in enumerate(sheet.series[:LABEL_COLUMNS]):
         labelled = _has_label(column, states)
         if labelled.any():
             totals = labelled.copy()
@@ -110,19 +108,19 @@ def _only_figures(rows: pd.DataFrame) -> list[bool]:
     return [all(_FIGURE.fullmatch(str(cell)) for cell in row) for row in cells]
 
 
-def _terms_of_last_row(frame: pd.DataFrame, states: Collection[str]) -> int:
+def _terms_of_last_row(sheet: Sheet, states: Collection[str]) -> int:
     """How many numbers the last row adds up, if it holds only sums and at most one label. Otherwise 0."""
-    if len(frame) <= LEAST_TERMS:
+    if len(sheet.frame) <= LEAST_TERMS:
         return 0
     terms, has_label = 0, False
-    for position in reversed(range(len(frame.columns))):  # From the right, which mostly ends before the ids.
-        column = frame.iloc[:, position]
-        cell = column.iloc[-1]
+    for position in reversed(range(len(sheet.series))):  # From the right, which mostly ends before the ids.
+        column = sheet.series[position]
+        cell = column.array[-1]
         if not pd.api.types.is_scalar(cell):
             return 0
         if pd.isna(cell) or not str(cell).strip():
             continue
-        in_column = _terms_of_last_cell(column)
+        in_column = _terms_of_last_cell(column) if _is_number(cell) else None
         if in_column is not None:
             terms += in_column
         elif position < LABEL_COLUMNS and not has_label and _ends_in_a_label(column, states):
@@ -155,13 +153,17 @@ def _summands(column: "pd.Series[Any]") -> Floats:
 
 def _ends_in_a_label(column: "pd.Series[Any]", states: Collection[str]) -> bool:
     """Whether the last cell is a name for its row, such as `All` or the next id."""
-    cell = column.iloc[-1]
+    cell = column.array[-1]
     return not candidates(cell, tuple(states)) and not column.iloc[:-1].isin([cell]).any()
 
 
 def _numbers_are_states(row: "pd.Series[Any]", states: Collection[str]) -> bool:
     choices = tuple(states)
-    return all(candidates(cell, choices) for cell in row if number(str(cell)) is not None)
+    return all(candidates(cell, choices) for cell in row if _is_number(cell))
+
+
+def _is_number(cell: object) -> bool:
+    return number(str(cell)) is not None
 
 
 def _without(frame: pd.DataFrame, rows: NDArray[np.bool_], is_text: bool) -> pd.DataFrame:
