@@ -31,7 +31,7 @@ import numpy as np
 import pandas as pd
 
 import bncheck
-from bncheck import Network, Variable, formats, reference
+from bncheck import Network, Variable, formats
 from bncheck.model import catalogue
 
 BNLEARN = ["asia", *(entry.name for entry in catalogue.entries() if entry.source == "bnlearn")]
@@ -265,10 +265,7 @@ def compiled_knowledge_seconds(python: str, network: Network, cases: list[dict[s
 
 
 def compiling(settings: Settings) -> Iterator[Line]:
-    """Every marginal of many cases, one at a time, with our planning and with compiled-knowledge's compiling.
-
-    The networks go from the easiest up, and end at the first that it does not compile in time.
-    """
+    """Every marginal of many cases, one at a time, with our planning and with compiled-knowledge's compiling."""
     if settings.compiled_knowledge is None:
         print("compiling: skipped, since no --compiled-knowledge is given")
         return
@@ -277,16 +274,13 @@ def compiling(settings: Settings) -> Iterator[Line]:
         for given in cases:
             bncheck.query(network, given=given)
 
-    networks = {name: bncheck.load(name) for name in settings.networks}
-    names = sorted(networks, key=lambda name: reference.cost(networks[name]).entries)
-    for position, name in enumerate(names):
-        network = networks[name]
+    for name in settings.networks:
+        network = bncheck.load(name)
         cases = [given for _, given in random_questions(network, COMPILED_CASES, settings.seed)]
         theirs = compiled_knowledge_seconds(settings.compiled_knowledge, network, cases)
         if theirs is None:
-            untried = ", ".join(names[position + 1 :]) or "none"
-            print(f"compiling: {name} was not compiled in {COMPILING_SECONDS} s. Not tried: {untried}")
-            return
+            print(f"compiling: {name} was not compiled in {COMPILING_SECONDS} s", flush=True)
+            continue
         work = f"{COMPILED_CASES:,} cases, against compiled-knowledge"
         yield Line(work, seconds(ours, network, cases), theirs, 1, name)
 
