@@ -74,7 +74,7 @@ def test_one_exception_is_one_cause_only_if_it_is_raised_in_one_place():
 
 
 def test_two_messages_from_one_place_in_one_engine_are_one_cause():
-    other = replace(raised("posterior"), message="NotFound: no variable has this name")
+    other = raised("posterior")._replace(message="NotFound: no variable has this name")
     assert count(failure(raised("posterior")), failure(other)) == 1
 
 

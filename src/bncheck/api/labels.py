@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bncheck.model.keeping import per_network
 from bncheck.model.network import Network
-from bncheck.reference.keeping import per_network
 
 LEVELS = ("variable", "state")
 RECENT_INDEXES = 128

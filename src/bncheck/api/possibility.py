@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 from bncheck import reference
 from bncheck.api.posing import impossible
 from bncheck.errors import OutOfReach
+from bncheck.model.keeping import per_network
 from bncheck.model.network import Codes, Floats, Network, Variable
 from bncheck.reference.evidence import likelihoods
-from bncheck.reference.keeping import per_network
 from bncheck.tasks.common.questions import Query
 
 T = TypeVar("T")

@@ -12,6 +12,7 @@ from functools import lru_cache
 import numpy as np
 
 from bncheck.errors import InputError, listing
+from bncheck.model.keeping import per_network
 from bncheck.model.legend import Interval, Intervals, edge_text, legend_of
 from bncheck.model.matching import (
     CACHED_CHOICES,
@@ -27,16 +28,15 @@ _EDGE = r"[+-]?(?:[iI]nf|\d+(?:\.\d*)?(?:e[+-]?\d+)?)"
 # What `cut` writes in pandas and in R, such as (0, 30] and [0.5,Inf).
 _CUT_LABEL = re.compile(rf"(?P<left>[(\[])(?P<low>{_EDGE}), ?(?P<high>{_EDGE})(?P<right>[)\]])")
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-_CACHED_NETWORKS = 4  # Every row of a table asks about the same network.
 
 
 def has_display_names(network: Network) -> bool:
-    return bool(_names_by_title(network.variables))
+    return bool(_names_by_title(network))
 
 
 def headings(network: Network) -> tuple[str, ...]:
     """Everything that a variable's column may be called."""
-    return (*network.names, *_names_by_title(network.variables))
+    return (*network.names, *_names_by_title(network))
 
 
 def cell_values(network: Network) -> set[str]:
@@ -44,10 +44,10 @@ def cell_values(network: Network) -> set[str]:
     return {text for v in network for text in (*v.states, *legend_of(v).state_titles) if text}
 
 
-@lru_cache(maxsize=_CACHED_NETWORKS)
-def _names_by_title(variables: tuple[Variable, ...]) -> dict[str, list[str]]:
+@per_network
+def _names_by_title(network: Network) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
-    for v in variables:
+    for v in network:
         if legend_of(v).title:
             names.setdefault(legend_of(v).title, []).append(v.name)
     return names
@@ -55,7 +55,7 @@ def _names_by_title(variables: tuple[Variable, ...]) -> dict[str, list[str]]:
 
 def variables_called(network: Network, text: object) -> list[str]:
     """The names of all the variables that the text could stand for."""
-    by_title = _names_by_title(network.variables)
+    by_title = _names_by_title(network)
     named = candidates(text, network.names)
     if named or not by_title:
         return named
@@ -149,12 +149,20 @@ def _is_below(one: Interval, other: Interval) -> bool:
 
 def own_item(network: Network, item: str, *, has_state: bool = True) -> str:
     """An item such as `Age in years=57` in the model's own names, as far as they are known."""
-    return _own_item(network, id(network), item, has_state)
+    recent = _recent_items(network)  # A table of answers repeats its items, row after row.
+    if (item, has_state) not in recent:
+        if len(recent) >= CACHED_ITEMS:
+            recent.clear()
+        recent[item, has_state] = _own_item(network, item, has_state)
+    return recent[item, has_state]
 
 
-@lru_cache(maxsize=CACHED_ITEMS)
-def _own_item(network: Network, _identity: int, item: str, has_state: bool) -> str:
-    """Equal networks may have different legends, so the cache tells them apart by `_identity`."""
+@per_network
+def _recent_items(network: Network) -> dict[tuple[str, bool], str]:
+    return {}
+
+
+def _own_item(network: Network, item: str, has_state: bool) -> str:
     splits = [(item[: sign.start()], item[sign.end() :]) for sign in re.finditer("=", item)]
     known = [(typed, value) for typed, value in splits if variables_called(network, typed)]
     if len(known) != 1:

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bncheck.errors import OutOfReach
+from bncheck.model.keeping import per_network
 from bncheck.model.network import Floats, Network
 from bncheck.reference.arithmetic import Array
 from bncheck.reference.blocks import Block, blocks_of
 from bncheck.reference.elimination import backward, made_from, unit
 from bncheck.reference.factors import Factor
-from bncheck.reference.keeping import per_network
 from bncheck.reference.kept_plan import PLANNING_ENTRIES, KeptPlan, Target, too_wide
 from bncheck.reference.planning import ancestral, order, result_entries
 from bncheck.reference.pruning import RULED_OUT, pruned

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bncheck.model.keeping import per_network
 from bncheck.model.network import Floats, Network
-from bncheck.reference.keeping import per_network
 from bncheck.reference.planning import ancestral
 from bncheck.tasks.common.judgement import Assertion, Judgement, Malformed, Symptom
 from bncheck.tasks.common.questions import Query
