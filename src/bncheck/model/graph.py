@@ -2,17 +2,14 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
 import networkx as nx
 
 from bncheck.errors import InputError
+from bncheck.model.keeping import per_network
 from bncheck.model.network import Network
 
 Arc = tuple[str, str]
-
-CACHED_NETWORKS = 16
-"""Callers ask about one network many times over. The cache keeps its tables alive, so it holds few."""
 
 
 def _dag(names: Iterable[str], arcs: Iterable[Arc]) -> "nx.DiGraph[str]":
@@ -22,7 +19,7 @@ def _dag(names: Iterable[str], arcs: Iterable[Arc]) -> "nx.DiGraph[str]":
     return graph
 
 
-@lru_cache(maxsize=CACHED_NETWORKS)
+@per_network
 def digraph(network: Network) -> "nx.DiGraph[str]":
     """The network's graph. It is shared between callers, so it is frozen: copy it to change it."""
     graph = _dag(network.names, network.arcs)
@@ -30,7 +27,7 @@ def digraph(network: Network) -> "nx.DiGraph[str]":
     return graph
 
 
-@lru_cache(maxsize=CACHED_NETWORKS)
+@per_network
 def is_polytree(network: Network) -> bool:
     """Whether there is no loop, even when the arcs' directions are ignored."""
     return bool(nx.is_forest(digraph(network)))

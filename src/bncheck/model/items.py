@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 
 from bncheck.errors import InputError, listing
-from bncheck.model.matching import CACHED_ITEMS, candidates, match_state, match_variable
+from bncheck.model.keeping import per_network
+from bncheck.model.matching import candidates, match_state, match_variable
 from bncheck.model.naming import own_item
 from bncheck.model.network import Network
 
@@ -76,7 +76,7 @@ def _soft_setting(network: Network, item: str) -> tuple[str, list[float]] | None
     return None
 
 
-@lru_cache(maxsize=CACHED_ITEMS)
+@per_network
 def _assignment(network: Network, item: str) -> tuple[str, str]:
     """The variable and state of one item, split at whichever `=` makes both known."""
     splits = [(item[: sign.start()], item[sign.end() :]) for sign in re.finditer("=", item)]

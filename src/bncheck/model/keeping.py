@@ -3,27 +3,35 @@
 import functools
 import weakref
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from bncheck.model.network import Network
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+MOST_RESULTS = 2**14
+"""Of one function for one network. Past this, it forgets them all and starts again."""
 
 
-def per_network(make: Callable[[Network], T]) -> Callable[[Network], T]:
-    """Remember `make(network)` until the network goes. The result must not refer to the network.
+def per_network(make: Callable[[Network, *Arguments], T]) -> Callable[[Network, *Arguments], T]:
+    """Remember `make(network, ...)` until the network goes. The result must not refer to the network.
 
-    Networks are told apart by identity, since hashing one reads all its tables.
+    Networks are told apart by identity, since hashing one reads all its tables. Threads can share the results.
     """
-    kept: dict[int, T] = {}
+    kept: dict[int, dict[tuple[*Arguments], T]] = {}
 
     @functools.wraps(make)
-    def recall(network: Network) -> T:
+    def recall(network: Network, *arguments: *Arguments) -> T:
         key = id(network)
-        if key not in kept:
-            # Two threads may both get here. They then share the result that was stored first.
-            kept.setdefault(key, make(network))
-            weakref.finalize(network, kept.pop, key, None)
-        return kept[key]
+        try:
+            return kept[key][arguments]
+        except KeyError:
+            if key not in kept:
+                weakref.finalize(network, kept.pop, key, None)
+        results = kept.setdefault(key, {})
+        if len(results) >= MOST_RESULTS:
+            results.clear()
+        return results.setdefault(arguments, make(network, *arguments))
 
     return recall

@@ -25,9 +25,8 @@ _BRACKETED = re.compile(r"[(\[].*[)\]]")
 _NUMPY_SCALAR = re.compile(r"np\.(?:\w+\(([^()]*)\)|(true|false)_)")
 _POINT_ZERO = re.compile(r"(?<=\d)\.0(?= ?[,)\]])")
 
-# A table of answers repeats the same lists of states and the same items, row after row.
 CACHED_CHOICES = 2**12
-CACHED_ITEMS = 2**14
+"""A table of answers repeats the same lists of states, row after row."""
 
 
 def fold(text: str) -> str:

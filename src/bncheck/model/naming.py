@@ -16,7 +16,6 @@ from bncheck.model.keeping import per_network
 from bncheck.model.legend import Interval, Intervals, edge_text, legend_of
 from bncheck.model.matching import (
     CACHED_CHOICES,
-    CACHED_ITEMS,
     candidates,
     match_state,
     match_variable,
@@ -149,19 +148,10 @@ def _is_below(one: Interval, other: Interval) -> bool:
 
 def own_item(network: Network, item: str, *, has_state: bool = True) -> str:
     """An item such as `Age in years=57` in the model's own names, as far as they are known."""
-    recent = _recent_items(network)  # A table of answers repeats its items, row after row.
-    if (item, has_state) not in recent:
-        if len(recent) >= CACHED_ITEMS:
-            recent.clear()
-        recent[item, has_state] = _own_item(network, item, has_state)
-    return recent[item, has_state]
+    return _own_item(network, item, has_state)
 
 
-@per_network
-def _recent_items(network: Network) -> dict[tuple[str, bool], str]:
-    return {}
-
-
+@per_network  # A table of answers repeats its items, row after row.
 def _own_item(network: Network, item: str, has_state: bool) -> str:
     splits = [(item[: sign.start()], item[sign.end() :]) for sign in re.finditer("=", item)]
     known = [(typed, value) for typed, value in splits if variables_called(network, typed)]

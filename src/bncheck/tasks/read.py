@@ -4,7 +4,6 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from bncheck.contract import RenamedTables, Tables
 from bncheck.errors import listing
 from bncheck.formats.draft import first_parent_fastest
 from bncheck.formats.names import identifiers
+from bncheck.model.keeping import per_network
 from bncheck.model.network import ROUNDING, Floats, Network, Variable
 from bncheck.tasks.common.forms import FORMS
 from bncheck.tasks.common.judgement import Judgement, Symptom
@@ -28,8 +28,6 @@ FORMATS = ("bif", "xmlbif", "net", "xdsl", "uai")
 """A reader must read these as bncheck writes them, unless its adapter says that the library lacks one."""
 KEPT_ROUNDING = ROUNDING + 1e-6
 """A library may keep a rounded row as it is written, in float32, where bncheck rescales it."""
-CACHED = 4
-"""Most forms of a format start from the same model and text. A cache keeps those alive, so it holds few."""
 
 
 class ReadTask(Task[FileQuestion, Network]):
@@ -126,7 +124,7 @@ class ReadTask(Task[FileQuestion, Network]):
         return list(demand.own) or self.draw(network, rng)
 
 
-@lru_cache(maxsize=CACHED)
+@per_network
 def with_identifiers(network: Network) -> Network:
     """Every format holds identifiers, so a library is never blamed for a name that its format forbids."""
 
@@ -146,7 +144,7 @@ def _written_text(network: Network, question: FileQuestion) -> str:
     return FORMS[question.format][question.form].rewrite(_plain_text(model, question.format), model)
 
 
-@lru_cache(maxsize=CACHED)
+@per_network
 def _plain_text(model: Network, format: str) -> str:
     with warnings.catch_warnings(action="ignore"):
         return formats.dumps(model, format)

@@ -1,12 +1,12 @@
 """Draws evidence and data from a network."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from bncheck import reference
+from bncheck.model.keeping import per_network
 from bncheck.model.network import Codes, Network, Variable
 from bncheck.tasks.common.questions import SEEDS
 from bncheck.tasks.common.task import Rng
@@ -57,7 +57,7 @@ def draw_worlds(network: Network, rng: Rng, count: int) -> list[dict[str, str]]:
     return network.decode(reference.sample(network, count, new_seed(rng)))
 
 
-@lru_cache(maxsize=4)
+@per_network
 def flattened(network: Network) -> Network:
     """The network with its rare states made common."""
     return reference.estimate(network, [v.table**FLATTENING for v in network])

@@ -2,9 +2,9 @@
 
 from collections import deque
 from collections.abc import Collection, Iterable
-from functools import lru_cache
 
 from bncheck import reference
+from bncheck.model.keeping import per_network
 from bncheck.model.network import Network
 from bncheck.reference.planning import ancestral, order
 
@@ -14,8 +14,6 @@ DENSE = 2**24
 """A network is dense if its elimination with no evidence builds a table with more entries than this."""
 AFFORDABLE = 2**21
 """Table entries in all, for a question that is drawn on a dense network."""
-CACHED_NETWORKS = 16
-"""Every question asks about its network again. A cache keeps the tables alive, so it holds few."""
 
 
 def ancestry(network: Network, names: Iterable[str]) -> list[str]:
@@ -23,7 +21,7 @@ def ancestry(network: Network, names: Iterable[str]) -> list[str]:
     return [network.names[i] for i in ancestral(network, map(network.position, names))]
 
 
-@lru_cache(maxsize=CACHED_NETWORKS)
+@per_network
 def children(network: Network) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {name: [] for name in network.names}
     for parent, child in network.arcs:
@@ -129,7 +127,7 @@ def small_part(network: Network, most_variables: int, most_entries: int) -> Netw
     return Network((network[name] for name in part), network.name)
 
 
-@lru_cache(maxsize=CACHED_NETWORKS)
+@per_network
 def is_dense(network: Network) -> bool:
     """Whether some questions may cost the reference, or a library, more than a check should spend."""
     return reference.cost(network).entries > DENSE
