@@ -3,6 +3,7 @@
 import io
 import itertools
 import textwrap
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -139,7 +140,13 @@ def test_a_part_that_passes_does_not_hide_one_that_shows_nothing(tmp_path, passi
     assert bncheck.verify(model, **first, **{idle: TELLING[idle]}).status == 0
     report = bncheck.verify(model, **first, **{idle: IDLE[idle]}, out=tmp_path)
     assert report.status == bncheck.read_report(tmp_path).status == 2
-    assert any(f"passes by itself, but nothing was confirmed by {idle}." in each.reason for each in report)
+    assert {each.verdict for each in report if each.backend == passing} == {"pass"}
+    named = f"the {'fit' if idle == 'data' else idle} could not be confirmed."
+    assert report.conclusion.startswith(f"Nothing failed, but {named}")
+    assert named in repr(report) and named in report._repr_html_()
+    assert named in bncheck.write_report(tmp_path).read_text()
+    junit = ElementTree.parse(bncheck.write_report(tmp_path, tmp_path / "junit.xml"))
+    assert [error.text for error in junit.iter("error")] == [named.capitalize()]
 
 
 def test_a_failure_leaves_the_other_parts_their_verdicts():

@@ -11,6 +11,7 @@ from bncheck.backends.limits import WORKER_ENVIRONMENT
 from bncheck.results.result import Json
 
 Command = Literal["check", "query", "verify", "bench", "hunt"]
+VerifiedPart = Literal["answers", "samples", "fit"]
 FRAME = "<DataFrame>"
 """The source of an input that was no file."""
 
@@ -86,6 +87,8 @@ class Details(TypedDict, total=False):
     reference: ReferenceAnswer
     # verify
     estimator: Json
+    unconfirmed_parts: list[VerifiedPart]
+    """Those in which nothing passed and nothing failed."""
     # bench
     curves: list[Curve]
     machines: dict[str, Json]

@@ -94,6 +94,9 @@ def _whole_run(report: "Report[Result]") -> Iterator[Case]:
         yield Case(suite=RUN, name="faults with no reproducer", outcome="failure", message=seen)
     if report.unfinished:
         yield Case(suite=RUN, name="the run finished", outcome="error", message="The run is unfinished.")
+    elif report.status == 2 and report.unconfirmed:
+        message = f"{report.unconfirmed.capitalize()} could not be confirmed."
+        yield Case(suite=RUN, name="every part was confirmed", outcome="error", message=message)
     elif report.status == 2:
         yield Case(suite=RUN, name="something was checked", outcome="error", message="Nothing was checked.")
     elif report.ok and not report.results:  # CI systems take a file with no test case for a mistake.

@@ -66,16 +66,24 @@ class Report(Generic[R_co]):
         return self.details.get("command") == "hunt"
 
     @property
+    def unconfirmed(self) -> str:
+        """In words, the parts of `verify` that confirmed nothing, where another passed. Otherwise empty."""
+        if not any(result.accepted for result in self.results):
+            return ""
+        return " and ".join(f"the {part}" for part in self.details.get("unconfirmed_parts", ()))
+
+    @property
     def status(self) -> int:
         """The exit status: 0 if something was checked and nothing failed, 1 for a failure, otherwise 2.
 
-        Against a baseline, only what is new counts as a failure. An unfinished run is never 0.
+        Against a baseline, only what is new counts as a failure. An unfinished run is never 0, and nor is
+        one that confirms only some of the parts that `verify` was given.
         """
         details = self.details
         failed = details["baseline"]["new"] if "baseline" in details else self.failures
         if failed or details.get("unconfirmed_faults"):
             return 1
-        if self.unfinished:
+        if self.unfinished or self.unconfirmed:
             return 2
         if self.is_hunt:
             answers = details.get("answers", details.get("rounds", {}))
@@ -98,6 +106,8 @@ class Report(Generic[R_co]):
             outcome = f"The run is unfinished. So far {'something' if self.failures else 'nothing'} failed."
         elif self.failures:
             outcome = "Something failed."
+        elif self.unconfirmed:
+            outcome = f"Nothing failed, but {self.unconfirmed} could not be confirmed."
         elif any(result.accepted for result in self.results):
             outcome = "Nothing failed."
         else:
@@ -149,14 +159,18 @@ class Report(Generic[R_co]):
 
     def __repr__(self) -> str:
         lines = [result.sentence for result in self.results]
-        if self.unfinished:
+        if self.unfinished or self.unconfirmed:
             lines.append(self.conclusion)
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         rows = [NOTEBOOK_KEYS, *([getattr(result, key) for key in NOTEBOOK_KEYS] for result in self.results)]
         lines = [f"<tr>{''.join(map(_html_cell, row))}</tr>" for row in rows]
-        caption = "<caption>The run is unfinished.</caption>" if self.unfinished else ""
+        caption = ""
+        if self.unfinished:
+            caption = "<caption>The run is unfinished.</caption>"
+        elif self.unconfirmed:
+            caption = f"<caption>{html.escape(self.conclusion)}</caption>"
         return f"<table>{caption}{''.join(lines)}</table>"
 
 

@@ -1,6 +1,6 @@
 """Judging what another tool has made of a model: its figures, its samples and its fitted tables."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,12 +13,12 @@ from bncheck.api.models import Model, load_labelled
 from bncheck.api.posing import ByVariable, match_states, split_do
 from bncheck.api.user_inputs import checksums
 from bncheck.api.verification import fit, long_table, sample_file, wide_table
-from bncheck.api.verification.verified import Verified, without_passes
-from bncheck.errors import InputError, listing
+from bncheck.api.verification.verified import Verified
+from bncheck.errors import InputError
 from bncheck.harness.settings import Settings
 from bncheck.model.network import Network
 from bncheck.paths import PathLike
-from bncheck.results.details import Details
+from bncheck.results.details import Details, VerifiedPart
 from bncheck.results.recording import recording
 from bncheck.results.report import Report
 from bncheck.results.result import Result
@@ -58,13 +58,13 @@ def verify(
     settings = Settings(tolerance=tolerance).to_json()
     network = load_labelled(model, normalize=normalize, parent_order=parent_order)
     network.require_tables()
-    judges: list[Callable[[], Verified]] = []
+    judges: dict[VerifiedPart, Callable[[], Verified]] = {}
     if answers is not None:
-        judges.append(partial(_verify_answers, network, answers, evidence, cases, tolerance))
+        judges["answers"] = partial(_verify_answers, network, answers, evidence, cases, tolerance)
     if samples is not None:
-        judges.append(partial(sample_file.verify, network, samples, given, do))
+        judges["samples"] = partial(sample_file.verify, network, samples, given, do)
     if data is not None:
-        judges.append(partial(fit.verify, network, data, tolerance))
+        judges["fit"] = partial(fit.verify, network, data, tolerance)
     details = Details(
         command="verify",
         settings={name: settings[name] for name in ("tolerance", "rules")},
@@ -87,35 +87,29 @@ def verify(
     start = Report[Result]([], details, {network.name: network})
 
     with recording(out, start) as recorder:
-        parts: list[Verified] = []
-        for judge in judges:
+        parts: dict[VerifiedPart, Verified] = {}
+        for name, judge in judges.items():
             if parts:
                 so_far = _with_parts(start, parts)
                 recorder.keep(dict(enumerate(so_far)), so_far.details)
-            parts.append(judge())
+            parts[name] = judge()
         report = _with_parts(start, parts)
         if marginals := _marginals_file(answers):
             evidence = long_table.evidence_file(marginals, evidence)
         roles = {"answers": answers, "evidence": evidence, "cases": cases, "samples": samples, "data": data}
         report.details["inputs"] = checksums([("model", model), *roles.items()])
         if data is not None:
-            report.details["estimator"] = parts[-1].estimator
+            report.details["estimator"] = parts["fit"].estimator
         return recorder.finish(report)
 
 
-def _with_parts(start: Report[Result], parts: Sequence[Verified]) -> Report[Result]:
-    notes = list(dict.fromkeys(note for part in parts for note in part.notes))
-    return replace(start, results=_results(parts), details=start.details | Details(notes=notes))
-
-
-def _results(parts: Sequence[Verified]) -> list[Result]:
-    """Each part was asked for, so one that passes must not hide another that shows nothing."""
-    results = [result for part in parts for result in part.results]
-    unconfirmed = [part for part in parts if not any(result.accepted for result in part.results)]
-    if not unconfirmed or any(result.failed for result in results):
-        return results
-    sources = listing(part.results[0].backend for part in unconfirmed)
-    return without_passes(results, f"This passes by itself, but nothing was confirmed by {sources}.")
+def _with_parts(start: Report[Result], parts: Mapping[VerifiedPart, Verified]) -> Report[Result]:
+    results = [result for part in parts.values() for result in part.results]
+    details = Details(
+        notes=list(dict.fromkeys(note for part in parts.values() for note in part.notes)),
+        unconfirmed_parts=[name for name, part in parts.items() if not part.is_conclusive],
+    )
+    return replace(start, results=results, details=start.details | details)
 
 
 def _marginals_file(answers: Source | None) -> Path | None:

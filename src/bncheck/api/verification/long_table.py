@@ -8,7 +8,7 @@ import pandas as pd
 
 from bncheck.api.verification import posteriors
 from bncheck.api.verification.posteriors import Posed, Solution
-from bncheck.api.verification.verified import Verified, without_passes
+from bncheck.api.verification.verified import Verified
 from bncheck.errors import InputError
 from bncheck.formats import uai
 from bncheck.model.network import Floats, Network
@@ -77,7 +77,7 @@ def _verify(
     source = sheet.origin or "answers"
     results = _results(network, source, answers, [(each, solved[each]) for each in questions], grades, true)
     if figures.mostly_coarse([grades]):
-        results = without_passes(results, posteriors.MOSTLY_COARSE)
+        results = posteriors.without_passes(results)
     return Verified(results, notes)
 
 

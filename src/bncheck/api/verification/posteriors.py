@@ -12,7 +12,7 @@ from bncheck.errors import InputError, listing
 from bncheck.harness.trials import AnyTrial, solve
 from bncheck.model.network import Floats, Network
 from bncheck.reference.evidence import likelihoods
-from bncheck.results.result import FigureResult, WorstCase
+from bncheck.results.result import FigureResult, Result, WorstCase
 from bncheck.results.store import plain
 from bncheck.tabular.conditions import Conditions
 from bncheck.tabular.sheets import Sheet
@@ -168,6 +168,16 @@ def figure_result(
         printed=printed,
         reference=judgement.expected,
     )
+
+
+def without_passes(results: Sequence[Result]) -> list[Result]:
+    """The results of a table whose figures are mostly too coarse, so that none can make the run a pass."""
+    return [
+        replace(result, verdict="inconclusive", reason=f"{result.reason} {MOSTLY_COARSE}".strip())
+        if result.accepted
+        else result
+        for result in results
+    ]
 
 
 def _unknown(trial: AnyTrial) -> Floats:

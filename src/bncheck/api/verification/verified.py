@@ -1,8 +1,7 @@
 """What each part of `verify` adds to its report."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from bncheck.results.result import Json, Result
 
@@ -13,15 +12,9 @@ class Verified:
     notes: list[str]
     estimator: Json = field(default_factory=dict)
 
-
-def without_passes(results: Sequence[Result], why: str) -> list[Result]:
-    """The results with each pass made inconclusive, so that none can make the run a pass."""
-    return [
-        replace(result, verdict="inconclusive", reason=f"{result.reason} {why}".strip())
-        if result.accepted
-        else result
-        for result in results
-    ]
+    @property
+    def is_conclusive(self) -> bool:
+        return any(result.accepted or result.failed for result in self.results)
 
 
 def source_name(source: object, role: str) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bncheck.api.verification import posteriors
 from bncheck.api.verification.posteriors import Posed
-from bncheck.api.verification.verified import Verified, without_passes
+from bncheck.api.verification.verified import Verified
 from bncheck.backends.manifest import Precision
 from bncheck.errors import listing
 from bncheck.model.network import Floats, Network
@@ -74,7 +74,7 @@ def verify(network: Network, sheet: Sheet, cases: Source | None, tolerance: floa
             "If that column holds the labels, remove it."
         )
     if figures.mostly_coarse(all_grades):
-        results = without_passes(results, posteriors.MOSTLY_COARSE)
+        results = posteriors.without_passes(results)
     return Verified(results, notes)
 
 
