@@ -69,6 +69,26 @@ def test_a_sum_of_measurements_and_weights_is_no_case(tmp_path):
     assert cases.codes.tolist() == [[0, 0]] * 6
 
 
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_last_state_with_half_of_the_weight_is_kept(tmp_path, as_file):
+    frame = pd.DataFrame({"A": list("abcdefghijk"), "B": ["x"] * 10 + [None], "_weight": [5] * 10 + [50]})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    found = bncheck.learn([("A", "B")], tmp_path / "t.csv" if as_file else frame, missing="available")
+    assert found.network["A"].table.tolist() == pytest.approx([0.05] * 10 + [0.5])
+    assert any("holds the sums" in note for note in found.notes)
+
+
+def test_a_measurement_that_equals_the_sum_of_the_others_is_kept(tmp_path):
+    age = Network([Variable("Age", ["(0, 30]", "(30, inf]"], (), [0.5, 0.5])])
+    cases = read(tmp_path, "Age\n" + "5\n" * 10 + "50\n", age)
+    assert cases.codes.ravel().tolist() == [0] * 10 + [1]
+
+
+def test_one_sum_under_the_label_of_a_pandas_margin_is_no_case(tmp_path):
+    cases = read(tmp_path, "A,B,_weight\n" + "s0,s1,5\n" * 10 + "All,,50\n", AB)
+    assert cases.weights.tolist() == [5] * 10
+
+
 def test_a_large_figure_after_another_and_many_tiny_ones_is_no_sum():
     frame = pd.DataFrame({"A": None, "risk": [1e-6] * 12 + [0.999, 0.9995]})
     assert len(tabular.read(frame, BITS).codes) == 14

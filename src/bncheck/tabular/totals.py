@@ -21,7 +21,9 @@ LABEL_COLUMNS = 3
 LEAST_TERMS = 3
 """A number is often the sum of fewer by chance, as in the cases 1, 2 and 3."""
 SURE_TERMS = 10
-"""A last row whose sums have this many terms in all is no coincidence."""
+"""A last row whose sums have this many terms in all is no coincidence, if it has several or is labelled."""
+MARGIN_LABEL = "all"
+"""What pandas calls a row of totals. It may be a case too, so it counts only beside a sum."""
 ROUNDED_SUM = 1e-3
 """The share by which a sum of numbers that are not whole may miss, since each was rounded when it was saved."""
 FIRST_ROWS = 1000
@@ -41,10 +43,10 @@ def set_aside(sheet: Sheet, states: Collection[str] = ()) -> Sheet:
     """
     frame = sheet.frame
     sure, doubtful = _labelled_totals(sheet, states)
-    terms = 0
+    terms: list[int] = []
     if len(frame) and not (sure[-1] or doubtful[-1]):
         terms = _terms_of_last_row(Sheet(frame[~sure]) if sure.any() else sheet, states)
-    if terms >= SURE_TERMS and not _numbers_are_states(frame.iloc[-1], states):
+    if terms and _are_surely_sums(frame.iloc[-1], terms, states):
         sure[-1] = True
     if not sheet.origin:
         _refuse_totals(sheet, sure, states)
@@ -108,26 +110,26 @@ def _only_figures(rows: pd.DataFrame) -> list[bool]:
     return [all(_FIGURE.fullmatch(str(cell)) for cell in row) for row in cells]
 
 
-def _terms_of_last_row(sheet: Sheet, states: Collection[str]) -> int:
-    """How many numbers the last row adds up, if it holds only sums and at most one label. Otherwise 0."""
+def _terms_of_last_row(sheet: Sheet, states: Collection[str]) -> list[int]:
+    """How many numbers each sum in the last row adds up, if the row has only sums and at most one label."""
     if len(sheet.frame) <= LEAST_TERMS:
-        return 0
-    terms, has_label = 0, False
+        return []
+    terms, has_label = [], False
     for position in reversed(range(len(sheet.series))):  # From the right, which mostly ends before the ids.
         column = sheet.series[position]
         cell = column.array[-1]
         if not pd.api.types.is_scalar(cell):
-            return 0
+            return []
         if pd.isna(cell) or not str(cell).strip():
             continue
         in_column = _terms_of_last_cell(column) if _is_number(cell) else None
         if in_column is not None:
-            terms += in_column
+            terms.append(in_column)
         elif position < LABEL_COLUMNS and not has_label and _ends_in_a_label(column, states):
             has_label = True
         else:
-            return 0
-    return terms
+            return []
+    return [count for count in terms if count]
 
 
 def _terms_of_last_cell(column: "pd.Series[Any]") -> int | None:
@@ -157,9 +159,12 @@ def _ends_in_a_label(column: "pd.Series[Any]", states: Collection[str]) -> bool:
     return not candidates(cell, tuple(states)) and not column.iloc[:-1].isin([cell]).any()
 
 
-def _numbers_are_states(row: "pd.Series[Any]", states: Collection[str]) -> bool:
+def _are_surely_sums(row: "pd.Series[Any]", terms: list[int], states: Collection[str]) -> bool:
+    """One sum alone proves little: a case may well have half of all the weight."""
     choices = tuple(states)
-    return all(candidates(cell, choices) for cell in row if _is_number(cell))
+    if sum(terms) < SURE_TERMS or all(candidates(cell, choices) for cell in row if _is_number(cell)):
+        return False
+    return len(terms) > 1 or any(fold(str(cell)) == MARGIN_LABEL for cell in row)
 
 
 def _is_number(cell: object) -> bool:
