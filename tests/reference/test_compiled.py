@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from bncheck import reference
 from bncheck.errors import InputError
 from bncheck.model.network import Network
-from bncheck.reference import blocks, compiled, elimination, factors, kept_plan, marginal_queries
+from bncheck.reference import blocks, compiled, elimination, factors, kept_plan, marginal_queries, readout
 from support.strategies import chain, grid, random_cases, random_network, star, variable
 
 ROUTES = {
@@ -226,3 +226,14 @@ def test_a_new_network_never_gets_the_plan_of_one_that_is_gone():
     for stay in np.linspace(0.1, 0.9, 20):
         found = reference.repeated_marginals(warm(chain(2, stay)), ["X1"], {"X0": "s0"})
         assert_allclose(found.values, [stay, 1 - stay], rtol=1e-13)
+
+
+def test_an_index_past_the_limit_is_not_kept(monkeypatch):
+    """Each of the many parents that two tables share is read from all of their joint states."""
+    monkeypatch.setattr(blocks, "BLOCK_ENTRIES", 0)
+    monkeypatch.setattr(readout, "KEPT_ENTRIES", 1000)
+    roots = [variable(f"U{i}", [], [0.5, 0.5]) for i in range(8)]
+    children = [variable(name, [v.name for v in roots], np.full((2,) * 9, 0.5)) for name in "XY"]
+    network = warm(Network([*roots, *children]))
+    assert compiled._compiled(network) is None
+    assert reference.repeated_marginals(network, ["U0", "Y"], {"X": "s1"}).values.tolist() == [0.5] * 4

@@ -21,7 +21,7 @@ from bncheck.reference.grouping import Group, grouped
 from bncheck.reference.layouts import Scope
 from bncheck.reference.planning import Clique
 
-BLOCK_ENTRIES = 40_000
+BLOCK_ENTRIES = 120_000
 """The most entries of a block of several tables. Larger ones take longer to make than the steps they save."""
 KEPT_ENTRIES = 2**24
 """The most entries of all a network's blocks together: 128 MiB."""
@@ -40,7 +40,7 @@ class Block:
         self.floor = product.floor
 
         values = aligned(product, private + self.shared)
-        for axis in range(len(private)):
+        for axis in reversed(range(len(private))):  # So the largest copies are of the longest runs.
             values = np.concatenate([values.sum(axis, keepdims=True), values], axis)
         self.values = np.asarray(values, order="C")
         """An axis for each private variable, with the sum before its states, and then the shared axes."""
@@ -111,17 +111,26 @@ def _picker(scope: Scope) -> Callable[[Allowed], tuple[Any, ...]]:
 def blocks_of(network: Network, cliques: Sequence[Clique], *, merge: bool) -> list[Block]:
     """Blocks that hold the table of each of the cliques' variables once. There is at least one block.
 
+    Without `merge`, a table joins another only if that makes it no larger.
     Raises OutOfReach if they are too large to keep, and FloatingPointError if a product could underflow.
     """
-    most_entries = min(BLOCK_ENTRIES, KEPT_ENTRIES // len(network)) if merge else 0
-    groups = grouped(network, cliques, most_entries)
-    if sum(group.entries for group in groups) > KEPT_ENTRIES:
-        raise OutOfReach("The network's blocks are too large to keep.")
+    groups = _groups_that_fit(network, cliques, BLOCK_ENTRIES if merge else 0)
     blocks = []
     for group, reported in zip(groups, _reported(groups, network.sizes), strict=True):
         tables = inputs(tables_of(network, group.own, np.asarray), {})
         blocks.append(Block(_product(tables), tuple(sorted(group.private)), reported))
     return blocks or [Block(unit(np.dtype(float)), (), ())]
+
+
+def _groups_that_fit(network: Network, cliques: Sequence[Clique], most_entries: int) -> list[Group]:
+    """A large network gets smaller blocks."""
+    groups = grouped(network, cliques, most_entries)
+    if sum(group.entries for group in groups) <= KEPT_ENTRIES:
+        return groups
+    if not most_entries:
+        raise OutOfReach("The network's blocks are too large to keep.")
+    share = KEPT_ENTRIES // len(network)
+    return _groups_that_fit(network, cliques, share if share < most_entries else 0)
 
 
 def _reported(groups: Sequence[Group], sizes: Sequence[int]) -> list[Scope]:

@@ -4,7 +4,7 @@ The network is pruned, its tables are merged into blocks, and one plan eliminate
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +27,8 @@ EXPECTED_CASES = 50
 """The search for a better order may take as long as it would save in this many cases."""
 EVIDENCE_SAVES = 10
 """Usual evidence makes a costly order at most this many times as quick."""
+LIKELIHOOD_ENTRIES = 100_000
+"""The time to make a block again with a likelihood in it, in entries of a step's result."""
 
 Answer = tuple[Floats, float]
 """The targets' posteriors end to end, and the log of P(evidence)."""
@@ -163,7 +165,7 @@ def _compiled(network: Network) -> Compiled | None:
 
 
 def worthwhile(
-    network: Network, targets: Sequence[int], known: Mapping[int, int], weighted: Iterable[int]
+    network: Network, targets: Sequence[int], known: Mapping[int, int], weighted: Collection[int]
 ) -> Compiled | None:
     """The compiled network, unless a fresh plan, which needs only the ancestors of these variables, is quicker.
 
@@ -177,7 +179,8 @@ def worthwhile(
     compiled = _compiled(network)
     if compiled is None:
         return None
-    break_even = compiled.plan.entries(known) / PLANNING_ENTRIES
+    entries = compiled.plan.entries(known) + LIKELIHOOD_ENTRIES * len(weighted)
+    break_even = entries / PLANNING_ENTRIES
     # The involved variables often settle it, with no search for their ancestors.
     if break_even <= len(involved) or break_even <= len(ancestral(network, involved)):
         return compiled

@@ -1,20 +1,19 @@
 """From the beliefs of a network's blocks to each variable's posterior, in a few calls for all together."""
 
-import itertools
 import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bncheck.errors import OutOfReach
 from bncheck.model.network import Floats
-from bncheck.reference.blocks import Block
+from bncheck.reference.blocks import KEPT_ENTRIES, Block
 from bncheck.reference.pruning import RULED_OUT
 
-ZERO_CELL, ONE_CELL = 0, 1
 CONSTANTS = np.array([0.0, 1.0])
 """The first two cells, for the states that are ruled out and those that are certain."""
-CellsByState = list[list[int]]
+ZERO_CELL, ONE_CELL = np.array([0]), np.array([1])
 
 
 class Readout:
@@ -24,7 +23,10 @@ class Readout:
     """
 
     def __init__(self, blocks: Sequence[Block], codes: Sequence[Sequence[int]]) -> None:
-        cells_of: dict[int, CellsByState] = {}
+        tables = [table for block in blocks for table in block.belief_tables()]
+        if sum(len(scope) * math.prod(shape) for scope, shape in tables) > KEPT_ENTRIES:
+            raise OutOfReach("The network's beliefs have too many cells to keep an index of them.")
+        cells_of: dict[int, NDArray[np.intp]] = {}  # For each variable, a row of cells for each state.
         self.blanks: list[list[Floats]] = []
         """For each block, what fills its cells if it is not read."""
         next_cell = len(CONSTANTS)
@@ -34,14 +36,14 @@ class Readout:
                 cells = next_cell + np.arange(math.prod(shape)).reshape(shape)
                 next_cell += cells.size
                 for axis, v in enumerate(scope):
-                    cells_of[v] = cells.swapaxes(0, axis).reshape(shape[axis], -1).tolist()
+                    cells_of[v] = cells.swapaxes(0, axis).reshape(shape[axis], -1)
             self.blanks.append([np.zeros(next_cell - first_cell)])
 
         slots = []
         for v, own_codes in enumerate(codes):
-            by_state = cells_of.get(v, [[ONE_CELL]])  # A certain variable is in no block.
-            slots += [[ZERO_CELL] if code == RULED_OUT else by_state[code] for code in own_codes]
-        self.cells_by_slot = np.array([*itertools.chain.from_iterable(slots)])
+            by_state = cells_of.get(v, [ONE_CELL])  # A certain variable is in no block.
+            slots += [ZERO_CELL if code == RULED_OUT else by_state[code] for code in own_codes]
+        self.cells_by_slot = np.concatenate(slots)
         self.first_cells = _starts([len(slot) for slot in slots])
 
         sizes = [len(own_codes) for own_codes in codes]
