@@ -45,12 +45,12 @@ class Call(NamedTuple):
     to themselves, which is not built again between them."""
 
 
-class Step(NamedTuple):
+class CallStep(NamedTuple):
     """One call of an engine's method, with the arguments of one question or of a batch."""
 
     method: str
     batch: list[dict[str, Any]]
-    earlier: Step | None = None
+    earlier: CallStep | None = None
 
 
 class Pace(NamedTuple):
@@ -209,7 +209,7 @@ def _batch_size(request: Request) -> int:
     return max(1, min(request.pace.batch, BATCH_ENTRIES // entries))
 
 
-def steps(calls: Sequence[Call], has_method: Callable[[str], bool], batch_size: int) -> Iterator[Step]:
+def steps(calls: Sequence[Call], has_method: Callable[[str], bool], batch_size: int) -> Iterator[CallStep]:
     """How the calls are made, in batches if the engine takes them."""
     for has_earlier, group in itertools.groupby(calls, lambda call: call.earlier is not None):
         if not has_earlier:
@@ -221,12 +221,12 @@ def steps(calls: Sequence[Call], has_method: Callable[[str], bool], batch_size: 
             yield _single(call.method, call.arguments, has_method)._replace(earlier=earlier)
 
 
-def _single(method: str, arguments: dict[str, Any], has_method: Callable[[str], bool]) -> Step:
+def _single(method: str, arguments: dict[str, Any], has_method: Callable[[str], bool]) -> CallStep:
     only_batches = has_method(method + BATCH) and not has_method(method)
-    return Step(method + BATCH if only_batches else method, [arguments])
+    return CallStep(method + BATCH if only_batches else method, [arguments])
 
 
-def _batched(calls: Iterable[Call], has_method: Callable[[str], bool], batch_size: int) -> Iterator[Step]:
+def _batched(calls: Iterable[Call], has_method: Callable[[str], bool], batch_size: int) -> Iterator[CallStep]:
     """Calls of one method in a row share a batch.
 
     An engine that has only a batch method pays its set-up in every call. So of the calls that are to be made
@@ -235,7 +235,7 @@ def _batched(calls: Iterable[Call], has_method: Callable[[str], bool], batch_siz
     for method, group in itertools.groupby(calls, lambda call: call.method):
         own = list(group)
         if not has_method(method + BATCH):
-            yield from (Step(method, [call.arguments]) for call in own)
+            yield from (CallStep(method, [call.arguments]) for call in own)
             continue
         alone = [i for i, call in enumerate(own) if call.alone]
         singles = set(alone if has_method(method) else alone[:1])
@@ -245,10 +245,10 @@ def _batched(calls: Iterable[Call], has_method: Callable[[str], bool], batch_siz
                 yield from (_single(method, arguments, has_method) for arguments in waiting)
             else:
                 for start in range(0, len(waiting), batch_size):
-                    yield Step(method + BATCH, waiting[start : start + batch_size])
+                    yield CallStep(method + BATCH, waiting[start : start + batch_size])
 
 
-def _make(engine: Any, step: Step, class_name: str, observe: Observe) -> Iterable[Outcome]:
+def _make(engine: Any, step: CallStep, class_name: str, observe: Observe) -> Iterable[Outcome]:
     method, batch = step.method, step.batch
     if not hasattr(engine, method):
         message = f"the adapter's class {class_name} has no method {method}"

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bncheck.backends.driver import BATCH, Call, Step, steps
+from bncheck.backends.driver import BATCH, Call, CallStep, steps
 from bncheck.errors import printable
 from bncheck.harness.trials import request
 from bncheck.hunting.examples import Failure
@@ -150,7 +150,7 @@ def _calls(calls: Sequence[Call], failure: Failure, methods: set[str], keep: boo
     return [*lines, f"answer = {last}"]
 
 
-def _source(step: Step) -> str:
+def _source(step: CallStep) -> str:
     if step.method.endswith(BATCH):
         return f"engine.{step.method}({_literal(step.batch)})"
     arguments = ", ".join(f"{name}={_literal(value)}" for name, value in step.batch[0].items())

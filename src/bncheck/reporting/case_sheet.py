@@ -27,7 +27,7 @@ class Answer(NamedTuple):
     """The largest in the case."""
 
 
-class Case(NamedTuple):
+class SheetRow(NamedTuple):
     ids: list[str]
     row: str
     evidence: str
@@ -40,7 +40,7 @@ class Case(NamedTuple):
 class CaseSheet(NamedTuple):
     id_names: list[str]
     backends: list[str]
-    cases: list[Case]
+    cases: list[SheetRow]
     verdicts: dict[str, int]
     """How many cases have each, listed or not."""
 
@@ -76,14 +76,14 @@ def _table(report: Report[Result], folder: Path | None) -> pd.DataFrame | None:
     return table.rename(columns=unescape)
 
 
-def _cases(worst: pd.DataFrame, id_names: list[str], backends: list[str]) -> Iterator[Case]:
+def _cases(worst: pd.DataFrame, id_names: list[str], backends: list[str]) -> Iterator[SheetRow]:
     characters = 0
     for _, cells in worst.iterrows():
         answers = [
             Answer(cells[name + VERDICT_SUFFIX], _number(cells[name]), _number(cells[f"{name} error"]))
             for name in backends
         ]
-        case = Case(
+        case = SheetRow(
             ids=[_text(cells[name]) for name in id_names],
             row=_text(cells["row"]),
             evidence=_text(cells.get("evidence")),

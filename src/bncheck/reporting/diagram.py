@@ -15,7 +15,7 @@ MOST_FINDINGS = 30
 CONDITIONS = ("given", "do", "likelihood")
 
 
-class Finding(NamedTuple):
+class MarkedResult(NamedTuple):
     result: Result
     asked: list[str]
     """The variables whose answer was off."""
@@ -27,7 +27,7 @@ class Diagram(NamedTuple):
     svg: str
     """Empty if the network is too large and nothing in it is marked."""
     nodes: list[Node]
-    findings: list[Finding]
+    findings: list[MarkedResult]
 
 
 def draw(network: Network, results: Sequence[Result]) -> Diagram:
@@ -52,7 +52,7 @@ def gravest_first(results: Sequence[Result]) -> list[Result]:
     return sorted(results, key=lambda r: (VERDICTS.index(r.verdict), -(r.error or 0)))
 
 
-def _finding(network: Network, result: Result, worst: WorstCase) -> Finding:
+def _finding(network: Network, result: Result, worst: WorstCase) -> MarkedResult:
     """The variables of the worst entry, such as `P(A=a, B=b | C=c)`, or else of the worst question."""
     question = worst["question"]
     event, *conditions = re.split(r" \| | given ", worst["asked"], maxsplit=1)
@@ -63,7 +63,7 @@ def _finding(network: Network, result: Result, worst: WorstCase) -> Finding:
         asked = set(network.names) - given
     elif result.task == "joint" or not asked:  # The words of a long joint leave some of its targets out.
         asked = set(question.get("targets", ()))
-    return Finding(
+    return MarkedResult(
         result,
         asked=[name for name in network.names if name in asked],
         given=[name for name in network.names if name in given],

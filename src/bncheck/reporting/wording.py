@@ -11,17 +11,17 @@ NO_BREAK = "\N{NO-BREAK SPACE}"
 NO_ANSWER = ("error", "timeout", "memory")
 
 
-class Outcome(NamedTuple):
+class Headline(NamedTuple):
     tone: Literal["success", "failure", "warning"]
     sentence: str
 
 
-def outcome(report: Report[Result]) -> Outcome:
+def outcome(report: Report[Result]) -> Headline:
     sentence = report.conclusion
     if report.status == 1:
-        return Outcome("failure", sentence)
+        return Headline("failure", sentence)
     # Failures that a baseline excuses leave the status at 0.
-    return Outcome("success" if report.ok and not report.failures else "warning", sentence)
+    return Headline("success" if report.ok and not report.failures else "warning", sentence)
 
 
 def share_failed(result: Result) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 from xml.etree import ElementTree
 
@@ -13,7 +14,7 @@ from bncheck.results.rows import read_row
 if TYPE_CHECKING:
     from bncheck.results.report import Report
 
-Outcome = Literal["passed", "failure", "error", "skipped"]
+JUnitOutcome = Literal["passed", "failure", "error", "skipped"]
 """The last three are the names of JUnit's elements."""
 COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 RUN = "bncheck"
@@ -21,10 +22,10 @@ RUN = "bncheck"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case:
+class JUnitCase:
     suite: str
     name: str
-    outcome: Outcome
+    outcome: JUnitOutcome
     message: str
     verdict: str = ""
     seconds: float | None = None
@@ -32,7 +33,7 @@ class Case:
 
 def to_xml(report: "Report[Result]") -> str:
     cases = [*_results(report), *_whole_run(report)]
-    suites: dict[str, list[Case]] = {}
+    suites: dict[str, list[JUnitCase]] = {}
     for case in _named_apart(cases):
         suites.setdefault(case.suite, []).append(case)
     root = ElementTree.Element("testsuites", _totals(RUN, cases))
@@ -42,7 +43,7 @@ def to_xml(report: "Report[Result]") -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
-def _results(report: "Report[Result]") -> Iterator[Case]:
+def _results(report: "Report[Result]") -> Iterator[JUnitCase]:
     """A test case for each result. Against a baseline, only what got worse fails."""
     if "baseline" not in report.details:
         yield from map(_case, report)
@@ -64,13 +65,13 @@ def _results(report: "Report[Result]") -> Iterator[Case]:
     yield from worse.values()  # The baseline checked these, and this run did not.
 
 
-def _case(result: Result) -> Case:
-    outcome: Outcome = "skipped"
+def _case(result: Result) -> JUnitCase:
+    outcome: JUnitOutcome = "skipped"
     if result.failed:
         outcome = "failure"
     elif result.accepted:
         outcome = "passed"
-    return Case(
+    return JUnitCase(
         suite=result.model,
         name=_name(result),
         outcome=outcome,
@@ -87,23 +88,24 @@ def _name(result: Result) -> str:
     return f"{result.spec} {result.workload if isinstance(result, BenchResult) else result.task}"
 
 
-def _whole_run(report: "Report[Result]") -> Iterator[Case]:
+def _whole_run(report: "Report[Result]") -> Iterator[JUnitCase]:
     """What decides the exit status and is no result."""
+    case = partial(JUnitCase, suite=RUN)
     if report.details.get("unconfirmed_faults"):
         seen = " ".join(report.details["unconfirmed"])
-        yield Case(suite=RUN, name="faults with no reproducer", outcome="failure", message=seen)
+        yield case(name="faults with no reproducer", outcome="failure", message=seen)
     if report.unfinished:
-        yield Case(suite=RUN, name="the run finished", outcome="error", message="The run is unfinished.")
+        yield case(name="the run finished", outcome="error", message="The run is unfinished.")
     elif report.status == 2 and report.unconfirmed:
         message = f"{report.unconfirmed.capitalize()} could not be confirmed."
-        yield Case(suite=RUN, name="every part was confirmed", outcome="error", message=message)
+        yield case(name="every part was confirmed", outcome="error", message=message)
     elif report.status == 2:
-        yield Case(suite=RUN, name="something was checked", outcome="error", message="Nothing was checked.")
+        yield case(name="something was checked", outcome="error", message="Nothing was checked.")
     elif report.ok and not report.results:  # CI systems take a file with no test case for a mistake.
-        yield Case(suite=RUN, name="something was checked", outcome="passed", message="Nothing failed.")
+        yield case(name="something was checked", outcome="passed", message="Nothing failed.")
 
 
-def _named_apart(cases: list[Case]) -> Iterator[Case]:
+def _named_apart(cases: list[JUnitCase]) -> Iterator[JUnitCase]:
     """CI systems merge test cases of one name, which could hide a failure."""
     seen: Counter[tuple[str, str]] = Counter()
     for case in cases:
@@ -112,14 +114,14 @@ def _named_apart(cases: list[Case]) -> Iterator[Case]:
         yield case if number == 1 else replace(case, name=f"{case.name} ({number})")
 
 
-def _totals(name: str, cases: list[Case]) -> dict[str, str]:
+def _totals(name: str, cases: list[JUnitCase]) -> dict[str, str]:
     outcomes = Counter[str](case.outcome for case in cases)
     counts = {attribute: str(outcomes[outcome]) for attribute, outcome in COUNTS.items()}
     seconds = sum(case.seconds or 0 for case in cases)
     return {"name": printable(name), "tests": str(len(cases)), **counts, "time": f"{seconds:.3f}"}
 
 
-def _element(case: Case) -> ElementTree.Element:
+def _element(case: JUnitCase) -> ElementTree.Element:
     """XML cannot hold control characters even as references, so they are written as escapes."""
     names = {"classname": printable(case.suite), "name": printable(case.name)}
     element = ElementTree.Element("testcase", names, time=f"{case.seconds or 0:.3f}")

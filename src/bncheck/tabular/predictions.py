@@ -30,7 +30,7 @@ _WRAPPED = re.compile(r"(?:p|pr|prob)\s*\((.*)\)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class PredictedTarget:
     """The columns that hold one posterior, or part of it."""
 
     names: Targets
@@ -43,7 +43,7 @@ class Target:
 @dataclass(frozen=True, eq=False)
 class Predictions:
     sheet: Sheet
-    targets: list[Target]
+    targets: list[PredictedTarget]
     codes: Codes
     """Each case's evidence."""
     conditions: pd.DataFrame
@@ -139,7 +139,7 @@ def _event(network: Network, label: str) -> Event | None:
     return None
 
 
-def _targets(sheet: Sheet, events: dict[int, Event]) -> list[Target]:
+def _targets(sheet: Sheet, events: dict[int, Event]) -> list[PredictedTarget]:
     groups: dict[Targets, list[int]] = {}
     seen: dict[frozenset[tuple[str, str]], int] = {}
     for position, event in events.items():
@@ -149,7 +149,7 @@ def _targets(sheet: Sheet, events: dict[int, Event]) -> list[Target]:
             raise sheet.error(f"Two columns hold the probability {label!r}. Keep only one.")
         groups.setdefault(tuple(event), []).append(position)
     return [
-        Target(
+        PredictedTarget(
             names=names,
             events=[events[position] for position in positions],
             positions=positions,
@@ -159,7 +159,7 @@ def _targets(sheet: Sheet, events: dict[int, Event]) -> list[Target]:
     ]
 
 
-def _refuse_unknown_states(beside: Sheet, network: Network, targets: list[Target]) -> None:
+def _refuse_unknown_states(beside: Sheet, network: Network, targets: list[PredictedTarget]) -> None:
     """Refuse `Target_other` when it holds probabilities: to ignore it would leave figures unjudged."""
     predicted = {name for target in targets for name in target.names}
     for position, label in enumerate(map(str, beside.frame.columns)):
@@ -249,7 +249,7 @@ def _merely_counts(ids: "pd.Index[Any]") -> bool:
     return any(ids.tolist() == list(map(str, range(first, first + len(ids)))) for first in (0, 1))
 
 
-def _labels(sheet: Sheet, network: Network, targets: list[Target], codes: Codes) -> list[str]:
+def _labels(sheet: Sheet, network: Network, targets: list[PredictedTarget], codes: Codes) -> list[str]:
     """The targets whose own column holds the true outcome. The prediction of an observed one repeats it."""
     labels: dict[str, None] = {}
     for target in targets:

@@ -19,7 +19,7 @@ from bncheck.results.result import Result
 from bncheck.tabular.cells import LISTED_ROWS
 from bncheck.tabular.conditions import parse_conditions
 from bncheck.tabular.numerals import Figures
-from bncheck.tabular.predictions import Predictions, Target, read_predictions
+from bncheck.tabular.predictions import PredictedTarget, Predictions, read_predictions
 from bncheck.tabular.sheets import Sheet, Source
 from bncheck.tasks.common import figures, rules
 from bncheck.tasks.common.figures import Grade, Grades
@@ -89,7 +89,7 @@ def _distinct_cases(table: Predictions) -> tuple[NDArray[np.intp], NDArray[np.in
 
 
 def _questions(
-    network: Network, table: Predictions, group: Sequence[Target], cases: NDArray[np.intp]
+    network: Network, table: Predictions, group: Sequence[PredictedTarget], cases: NDArray[np.intp]
 ) -> list[Posed]:
     """One question for each case, which covers a joint target or any number of single ones."""
     names = tuple(name for target in group for name in target.names)
@@ -116,7 +116,7 @@ def _questions(
 def _solve(
     network: Network,
     table: Predictions,
-    group: Sequence[Target],
+    group: Sequence[PredictedTarget],
     cases: NDArray[np.intp],
     precision: Precision,
 ) -> list[_Truths]:
@@ -142,7 +142,7 @@ def _solve(
 
 
 def _grade(
-    network: Network, target: Target, truths: _Truths, standard: _Standard
+    network: Network, target: PredictedTarget, truths: _Truths, standard: _Standard
 ) -> tuple[Grades, list[str]]:
     """Each figure's grade, and a note on any allowance that some figure needed."""
     places, notes = figures.as_a_column(target.figures, standard.table), []
@@ -171,7 +171,9 @@ def _grade(
     return grades, notes
 
 
-def _result(network: Network, table: Predictions, target: Target, truths: _Truths, grades: Grades) -> Result:
+def _result(
+    network: Network, table: Predictions, target: PredictedTarget, truths: _Truths, grades: Grades
+) -> Result:
     errors = np.nan_to_num(np.abs(target.figures.values - truths.values))
     worst = np.where(grades == grades.min(), errors, -1).argmax()
     case, column = (int(index) for index in np.unravel_index(worst, grades.shape))
