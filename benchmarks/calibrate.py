@@ -1,16 +1,16 @@
 """Measures the statistical tests: false alarms on correct samplers, and power against faulty ones.
 
-Usage: python benchmarks/calibrate.py [RUNS], with RUNS for each sampler and network (default 150).
+python benchmarks/calibrate.py [RUNS]
 """
 
+import argparse
 import itertools
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unittest import mock
 
 import numpy as np
@@ -18,6 +18,7 @@ import numpy as np
 from bncheck import load, reference
 from bncheck.backends import driver
 from bncheck.backends.manifest import Engine, read_manifest
+from bncheck.contract import Columns
 from bncheck.harness.judging import judge
 from bncheck.harness.trials import AnyTrial, draw, sized, solve
 from bncheck.model.network import Network
@@ -31,7 +32,20 @@ SAMPLERS = driver.load_adapter(str(MANIFEST.path))
 NETWORKS = ("sprinkler", "asia", "child", "alarm", "hepar2", "hailfinder", "andes")
 LEVELS = (0.1, 0.01, rules.ALPHA)
 """A few thousand runs can test a bound only at looser levels than the one in use."""
+POWER_ROWS = (1_621, 20_270, 100_000)
+"""The first two are the default sizes on alarm: pomegranate's, and that of pgmpy and pyAgrum."""
+SHIFT = 0.05
+COMMON = 0.05
+"""A table's row is common if its parents' states have at least this probability."""
 Sampler = Callable[[AnyTrial], Any]
+
+
+class Alarms(NamedTuple):
+    """The levels at which a run fails."""
+
+    first: list[float]
+    confirmed: list[float]
+    """Those at which a second seed fails too."""
 
 
 def rejected(trial: AnyTrial, engine: Engine, sampler: Sampler) -> list[float]:
@@ -45,14 +59,14 @@ def rejected(trial: AnyTrial, engine: Engine, sampler: Sampler) -> list[float]:
     return list(itertools.takewhile(fails, LEVELS))
 
 
-def alarms(trial: AnyTrial, engine: Engine, sampler: Sampler, rng: np.random.Generator) -> list[list[float]]:
-    """The levels at which a run fails, and those at which a second seed confirms it."""
+def alarms(trial: AnyTrial, engine: Engine, sampler: Sampler, rng: np.random.Generator) -> Alarms:
     first, second = (
         replace(trial, question=replace(trial.question, seed=int(seed)))
         for seed in rng.integers(2**31, size=2)
     )
     found = rejected(first, engine, sampler)
-    return [found, rejected(second, engine, sampler)[: len(found)] if found else []]
+    again = rejected(second, engine, sampler) if found else []
+    return Alarms(first=found, confirmed=[level for level in found if level in again])
 
 
 def correct(engine: Engine, trial: AnyTrial) -> Any:
@@ -80,33 +94,38 @@ def false_alarms(runs: int, rng: np.random.Generator) -> None:
             first, confirmed = Counter[float](), Counter[float]()
             for name in NETWORKS:
                 for trial in itertools.islice(trials(name, task, engine), runs):
-                    once, twice = alarms(trial, engine, partial(correct, engine), rng)
-                    first.update(once)
-                    confirmed.update(twice)
+                    raised = alarms(trial, engine, partial(correct, engine), rng)
+                    first.update(raised.first)
+                    confirmed.update(raised.confirmed)
             counts = (f"{first[level]} ({confirmed[level]}) |" for level in LEVELS)
             print(f"| {engine.name} | {task} | {runs * len(NETWORKS):,} |", *counts, flush=True)
 
 
 def shifted(network: Network, rng: np.random.Generator) -> tuple[str, Any]:
-    """A sampler that moves 0.05 from the largest entry of one table row to another, and how common that row is."""
+    """A sampler that moves probability from the largest entry of one table row to another entry."""
     rows = [(v, row) for v in network for row in np.ndindex(v.table.shape[:-1])]
     v, row = rows[rng.integers(len(rows))]
-    table, top = v.table.copy(), v.table[row].argmax()
-    table[row][top] -= 0.05
-    table[row][(top + rng.integers(1, len(v.states))) % len(v.states)] += 0.05
-    common = reference.joint(network, v.parents, {}).table[row] >= 0.05
+    largest = v.table[row].argmax()
+    another = (largest + rng.integers(1, len(v.states))) % len(v.states)
+    table = v.table.copy()
+    table[row][largest] -= SHIFT
+    table[row][another] += SHIFT
     faulty = SAMPLERS.Forward(v.with_table(table) if other is v else other for other in network)
-    return (
-        f"An entry off by 0.05; its parents' states have probability {'>=' if common else '<'} 0.05",
-        faulty,
-    )
+    sign = ">=" if reference.joint(network, v.parents, {}).table[row] >= COMMON else "<"
+    return f"An entry off by {SHIFT}; its parents' states have probability {sign} {COMMON}", faulty
 
 
 def shared(network: Network, rng: np.random.Generator) -> tuple[str, Any]:
     """A sampler that uses one random number for two variables."""
-    faulty, (a, b) = SAMPLERS.Forward(network), rng.choice(network.names, 2, replace=False)
-    honest = faulty.uniforms
-    faulty.uniforms = lambda *arguments: (found := honest(*arguments)) | {a: found[b]}
+    first, second = rng.choice(network.names, 2, replace=False)
+    faulty = SAMPLERS.Forward(network)
+    independent = faulty.uniforms
+
+    def uniforms(rows: int, stream: np.random.Generator) -> Columns:
+        numbers: Columns = independent(rows, stream)
+        return numbers | {first: numbers[second]}
+
+    faulty.uniforms = uniforms
     return "Two variables share a random number", faulty
 
 
@@ -117,18 +136,25 @@ def sample_of(faulty: Any, trial: AnyTrial) -> Any:
 def power(runs: int, rng: np.random.Generator) -> None:
     network, engine = load("alarm"), MANIFEST.engines["forward"]
     print("\n| Fault in alarm | Rows | Called wrong |")
-    for fault, rows in itertools.product((shifted, shared), (1_621, 20_270, 100_000)):
+    for fault, rows in itertools.product((shifted, shared), POWER_ROWS):
         trial = solve(network, [SampleQuestion("sample", rows=rows)])[0]
         caught, tried = Counter[str](), Counter[str]()
         for _ in range(runs):
             kind, faulty = fault(network, rng)
             tried[kind] += 1
-            caught[kind] += rules.ALPHA in alarms(trial, engine, partial(sample_of, faulty), rng)[1]
+            caught[kind] += rules.ALPHA in alarms(trial, engine, partial(sample_of, faulty), rng).confirmed
         for kind in sorted(tried):
             print(f"| {kind} | {rows:,} | {caught[kind]} of {tried[kind]} |", flush=True)
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    about = "for each sampler and network (default: %(default)s)"
+    parser.add_argument("runs", nargs="?", type=int, default=150, metavar="RUNS", help=about)
+    runs = parser.parse_args().runs
+    false_alarms(runs, np.random.default_rng(0))
+    power(max(1, runs // 2), np.random.default_rng(1))
+
+
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 150
-    false_alarms(count, np.random.default_rng(0))
-    power(max(1, count // 2), np.random.default_rng(1))
+    main()

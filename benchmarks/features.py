@@ -177,7 +177,7 @@ def fit_continue(rows: int, seed: int) -> Job:
 
 def fit_arcs(rows: int, seed: int) -> Job:
     write_data(rows, seed)
-    arcs = [(parent, variable.name) for variable in bncheck.load(MODEL) for parent in variable.parents]
+    arcs = list(bncheck.load(MODEL).arcs)
     return Job("", partial(bncheck.fit, arcs, "data.csv", prior="k2"))
 
 

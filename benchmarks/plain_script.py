@@ -37,7 +37,8 @@ def with_pgmpy(variables: Variables) -> Ask:
     model.add_nodes_from(states)
     model.add_edges_from((parent, v["name"]) for v in variables for parent in v["parents"])
     for v in variables:
-        table, names = np.array(v["table"]), {name: states[name] for name in (v["name"], *v["parents"])}
+        table = np.array(v["table"])
+        names = {name: states[name] for name in (v["name"], *v["parents"])}
         *sizes, size = table.shape
         model.add_cpds(TabularCPD(v["name"], size, table.reshape(-1, size).T, v["parents"], sizes, names))
     engine = VariableElimination(model)
@@ -53,12 +54,12 @@ def with_pomegranate(variables: Variables) -> Ask:
         v["name"]: (ConditionalCategorical if v["parents"] else Categorical)([v["table"]]) for v in variables
     }
     edges = [(nodes[parent], nodes[v["name"]]) for v in variables for parent in v["parents"]]
-    model, column = BayesianNetwork(list(nodes.values()), edges), {name: i for i, name in enumerate(nodes)}
+    model = BayesianNetwork(list(nodes.values()), edges)
+    column = {name: i for i, name in enumerate(nodes)}
 
     def ask(targets: list[str], given: dict[str, str]) -> object:
-        row = torch.tensor(
-            [[v["states"].index(given[v["name"]]) if v["name"] in given else -1 for v in variables]]
-        )
+        codes = [v["states"].index(given[v["name"]]) if v["name"] in given else -1 for v in variables]
+        row = torch.tensor([codes])
         found = model.predict_proba(torch.masked.MaskedTensor(row, mask=row >= 0))
         return [found[column[target]].numpy() for target in targets]
 
@@ -93,9 +94,11 @@ PLAIN = {"pgmpy": with_pgmpy, "pomegranate": with_pomegranate, "pyagrum": with_p
 
 def plain(library: str) -> None:
     """Read a network and questions, and print each workload's median warm call."""
-    job, medians = json.load(sys.stdin), {}
+    job = json.load(sys.stdin)
+    medians = {}
     for workload, questions in job["questions"].items():
-        ask, seconds = PLAIN[library](job["variables"]), []
+        ask = PLAIN[library](job["variables"])
+        seconds = []
         for targets, given in questions:
             start = time.perf_counter()
             ask(targets, given)
@@ -145,7 +148,7 @@ def compare(model: str, libraries: list[str], rounds: int) -> None:
             print(f"| {library} | {workload} | {times} |", flush=True)
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description="Compare bench's times with a plain script's.")
     parser.add_argument("model", nargs="?", default="alarm")
     parser.add_argument("--rounds", type=int, default=5)
@@ -156,3 +159,7 @@ if __name__ == "__main__":
         plain(arguments.plain)
     else:
         compare(arguments.model, arguments.library or list(PLAIN), arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()

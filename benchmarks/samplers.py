@@ -94,17 +94,17 @@ class Weighting(Forward):
 
 
 class Gibbs(Forward):
-    def blanket(self, name: str) -> list[str]:
+    def with_children(self, name: str) -> list[str]:
         """The variables whose tables mention this one."""
         return [v.name for v in self.variables.values() if name in (v.name, *v.parents)]
 
     def full_conditional(self, name: str, drawn: Columns) -> Array:
         """For each row, the weight of each state of one variable when all the others stay as they are."""
-        blanket = self.blanket(name)
+        members = self.with_children(name)
         weights = []
         for code in range(len(self.variables[name].states)):
             changed = drawn | {name: np.full(len(drawn[name]), code)}
-            weights.append(np.prod([self.entry(member, changed) for member in blanket], axis=0))
+            weights.append(np.prod([self.entry(member, changed) for member in members], axis=0))
         return np.transpose(weights)
 
     def sweep(self, given: Given, drawn: Columns, rng: np.random.Generator) -> Columns:

@@ -20,7 +20,7 @@ from scoreboard_scores import LARGE, SETTINGS, Plan
 import bncheck
 from bncheck.backends.selection import select
 from bncheck.bench.giving_up import Size
-from bncheck.cli import terminal
+from bncheck.cli import INTERRUPTED, terminal
 from bncheck.errors import BncheckError, InputError, unknown
 from bncheck.paths import bundled, check_output, write_text
 from bncheck.results import store
@@ -29,7 +29,6 @@ from bncheck.tasks import TASKS, split_names, task_names
 
 SUITE_FILE, PLAN_FILE = "scoreboard.toml", "scoreboard.json"
 START, END = "\n<!-- scoreboard -->\n", "\n<!-- end of scoreboard -->\n"
-INTERRUPTED = 130
 
 Sizes = dict[str, Size]
 """By a model's name or path."""

@@ -101,9 +101,8 @@ def _has_changed(role: str, old: Details, new: Details) -> bool:
     before, now = _input(role, old), _input(role, new)
     if before and now:
         return before["sha256"] != now["sha256"]
-    if (
-        now and now["source"] == FRAME and "arguments" not in old
-    ):  # Release 0.1.0 kept no trace of a DataFrame.
+    # Release 0.1.0 kept no trace of a DataFrame.
+    if now and now["source"] == FRAME and "arguments" not in old:
         return False
     return before != now
 

@@ -52,12 +52,9 @@ class MarginalTask(PosteriorTask):
             *scenarios.far_apart(network, rng),
             *scenarios.without_loops(network, rng, most),
             *scenarios.every_variable_observed(network, rng, most),
-            *(
-                DrawnCase(free[:most], given)
-                for free, given in draw_cases(network, rng, RANDOM_CASES)
-                if given
-            ),
         ]
+        drawn = draw_cases(network, rng, RANDOM_CASES)
+        cases += [DrawnCase(free[:most], given) for free, given in drawn if given]
         return [replace(question, alone=True) for question in self._questions(cases, rng)]
 
     def draw_at_scale(self, network: Network, rng: Rng) -> tuple[Network, list[Query]]:

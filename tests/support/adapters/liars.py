@@ -185,7 +185,7 @@ TiltedProposal = liar(
 )
 Clamped = liar(samplers.Rejection, "conditional_sample", clamped)
 EvidenceIgnored = asks("conditional_sample", lambda asked: {"given": {}}, samplers.Rejection)
-NoChildren = liar(samplers.Gibbs, "blanket", lambda self, _, name: [name])
+NoChildren = liar(samplers.Gibbs, "with_children", lambda self, _, name: [name])
 BiasedEstimate = liar(
     samplers.Weighting,
     "shares",

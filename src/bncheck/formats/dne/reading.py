@@ -140,6 +140,7 @@ def _probabilities(name: str, text: str, shape: Shape) -> Floats:
     is_short = size > 1 and text.count(",") + 1 == row_count * (size - 1)
     width = size - 1 if is_short else size
     table = shaped(name, numbers, (*parent_sizes, width))
+    # A nested table has a list for each row, and a flat one a single list.
     lengths = {row[1].count(",") + 1 for row in _INNERMOST_LIST.finditer(text)}
     if lengths not in ({width}, {table.size}):
         raise InputError(f"Each row of {name!r} must have {size} numbers, one for each state.")

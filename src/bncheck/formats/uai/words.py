@@ -18,7 +18,6 @@ from bncheck.model.network import Floats
 _CHARACTERS_AT_ONCE = 100_000
 _NUMBERS_AT_ONCE = 2**16
 
-
 _COMMENT_OR_WORDS = re.compile(rf"#[^\n]*+|[^\s#][^\n#]{{0,{_CHARACTERS_AT_ONCE}}}[^\s#]*+")
 # A comment after three spaces, or one that is a single word.
 _NAME_COMMENT = re.compile(r"(?<=   )# |# ?\S{1,200} {0,9}$", re.MULTILINE)

@@ -115,11 +115,10 @@ def changing_evidence(network: Network, rng: Rng) -> Iterator[DrawnCase]:
         observed = pick(rng, varying, min(2, len(linked) - 1))
         first = {name: worlds[0][name] for name in observed}
         other = max(worlds, key=lambda world: sum(world[name] != first[name] for name in observed))
+        changed = {name: other[name] for name in observed}
         targets = _nearest(network, rng, first, NEAR_TARGETS)
         yield DrawnCase(targets, first)
-        yield DrawnCase(
-            targets, {name: other[name] for name in observed}
-        )  # The same variables in other states.
+        yield DrawnCase(targets, changed)  # The same variables in other states.
         yield DrawnCase(targets[::-1], {observed[0]: other[observed[0]]})  # Less evidence.
         yield DrawnCase([*targets, observed[0]], {})  # None, and what was observed is a target.
         yield DrawnCase(targets, first)  # The first question again.

@@ -48,11 +48,14 @@ def _noisy_max_parameters(variable: Variable) -> list[Floats]:
     return [each / each.sum(axis=-1, keepdims=True) for each in weights]
 
 
+def _sums_to_the_end(distributions: Floats) -> Floats:
+    """In each row, the probability of each state or a later one."""
+    return np.cumsum(distributions[:, ::-1], axis=-1)[:, ::-1]
+
+
 def _noisy_max_table(variable: Variable) -> Floats:
     """The child has a state or a later one if each parent's draw has, and the leak's."""
-    *of_parents, leak = (
-        np.cumsum(each[:, ::-1], axis=-1)[:, ::-1] for each in _noisy_max_parameters(variable)
-    )
+    *of_parents, leak = map(_sums_to_the_end, _noisy_max_parameters(variable))
     this_or_later = leak[0]
     for of_parent in of_parents:
         this_or_later = this_or_later[..., np.newaxis, :] * of_parent
@@ -61,11 +64,9 @@ def _noisy_max_table(variable: Variable) -> Floats:
 
 
 def _noisy_max_definition(variable: Variable) -> str:
-    strengths = [str(code) for size in variable.table.shape[:-1] for code in range(size)]
-    parameters = rows(np.concatenate(_noisy_max_parameters(variable)))
-    return (
-        f"<strengths>{' '.join(strengths)}</strengths>\n      <parameters>{' '.join(parameters)}</parameters>"
-    )
+    strengths = " ".join(str(code) for size in variable.table.shape[:-1] for code in range(size))
+    parameters = " ".join(rows(np.concatenate(_noisy_max_parameters(variable))))
+    return f"<strengths>{strengths}</strengths>\n      <parameters>{parameters}</parameters>"
 
 
 _DETERMINISTIC = _Kind("deterministic", _certain_table, _resulting_states)

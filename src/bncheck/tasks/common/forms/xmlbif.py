@@ -26,7 +26,8 @@ def _with_fast_syntax(text: str, network: Network) -> str:
 
     def variable(found: re.Match[str]) -> str:
         name, states = found["name"], "|".join(network[found["name"]].states)
-        return f"{found[0]}  <PROPERTY>description = </PROPERTY>\n  <PROPERTY>fast = {name}{{{states}}}</PROPERTY>\n"
+        properties = ["description = ", f"fast = {name}{{{states}}}"]
+        return found[0] + "".join(f"  <PROPERTY>{each}</PROPERTY>\n" for each in properties)
 
     return re.sub(r"  <NAME>(?P<name>\w+)</NAME>\n", variable, text)
 
