@@ -237,3 +237,11 @@ def test_an_index_past_the_limit_is_not_kept(monkeypatch):
     network = warm(Network([*roots, *children]))
     assert compiled._compiled(network) is None
     assert reference.repeated_marginals(network, ["U0", "Y"], {"X": "s1"}).values.tolist() == [0.5] * 4
+
+
+def test_a_question_on_part_of_a_costly_network_is_planned_for_that_part():
+    network = warm(grid(6))
+    compiled._compiled(network).plan.planning_entries = 0  # Every case would be planned again.
+    corner, everything = [network.position("G4_4")], range(len(network))
+    assert compiled.worthwhile(network, corner, {}, {}) is None
+    assert compiled.worthwhile(network, everything, {}, {}) is not None

@@ -179,8 +179,11 @@ def worthwhile(
     compiled = _compiled(network)
     if compiled is None:
         return None
-    entries = compiled.plan.entries(known) + LIKELIHOOD_ENTRIES * len(weighted)
-    break_even = entries / PLANNING_ENTRIES
+    entries = compiled.plan.entries(known)
+    # Blocks that are planned again leave nothing out, so they pay only if a fresh plan would not either.
+    break_even: float = len(network)
+    if entries < compiled.plan.planning_entries:
+        break_even = min(break_even, (entries + LIKELIHOOD_ENTRIES * len(weighted)) / PLANNING_ENTRIES)
     # The involved variables often settle it, with no search for their ancestors.
     if break_even <= len(involved) or break_even <= len(ancestral(network, involved)):
         return compiled

@@ -21,7 +21,7 @@ from bncheck.reference.planning import MAX_WIDTH, Clique, Plan, Step, schedule
 STEP_ENTRIES = 4000
 """The time of the calls in one step, in entries of a step's result."""
 PLANNING_ENTRIES = 15_000
-"""The time to plan a step afresh and take it, on the same scale."""
+"""The time to plan afresh for one variable and eliminate it, on the same scale."""
 LAYOUTS_PER_STEP = 16
 """A step's axes come in a few orders, depending on the evidence and the target."""
 RECENT_TARGETS = 256
@@ -43,7 +43,9 @@ class KeptPlan:
 
     def __init__(self, scopes: Sequence[Scope], sizes: Sequence[int], cliques: Sequence[Clique]) -> None:
         self.sizes = sizes
-        self.planning_entries = PLANNING_ENTRIES * len(scopes)
+        variables = set().union(*scopes)
+        self.planning_entries = PLANNING_ENTRIES * max(len(scopes), len(variables))
+        """The time to plan a case again."""
         if too_wide(cliques):  # No step is kept, and every case is planned again.
             self.plan = schedule(scopes, sizes, cliques=[], finish=False)
             self.fixed_entries = self.planning_entries
@@ -60,11 +62,8 @@ class KeptPlan:
         return math.prod([self.sizes[v] for v in scope if v not in known])
 
     def entries(self, known: Container[int]) -> int:
-        """The time that a case takes, in entries of a step's result. It is at most that of planning again."""
-        entries = self.fixed_entries
-        for scope in self.large_results:
-            entries += self._entries_of(scope, known)
-        return min(entries, self.planning_entries)
+        """The time that the kept steps take for a case, in entries of a step's result."""
+        return self.fixed_entries + sum([self._entries_of(scope, known) for scope in self.large_results])
 
     def forward(
         self, factors: Sequence[Factor], known: Collection[int], target: Target | None = None
