@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 SHRINK_KEYWORDS = ("backends", "all_engines", "options", "tolerance", "timeout", "memory", "progress")
 
 _baseline = click.option(
-    "--baseline", metavar="RUN", help="Fail only on failures that this stored run lacks."
+    "--baseline", metavar="RUN", help="Fail only on what is worse than in this stored run."
 )
 
 
@@ -35,7 +35,7 @@ _baseline = click.option(
 def check(models: tuple[str, ...], shrink: bool, out: str | None, as_json: bool, **keywords: Any) -> None:
     """Judge each library's answers on a model.
 
-    The default tasks are marginal, sample and mle.
+    The default tasks are marginal, sample and mle, and read for your own file in any format but JSON.
     """
     from bncheck.cli import terminal, verdicts
 
