@@ -4,7 +4,7 @@ The network is pruned, its tables are merged into blocks, and one plan eliminate
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,7 @@ from bncheck.model.keeping import per_network
 from bncheck.model.network import Floats, Network
 from bncheck.reference.arithmetic import Array
 from bncheck.reference.blocks import Block, blocks_of
-from bncheck.reference.elimination import backward, made_from, unit
+from bncheck.reference.elimination import backward, made_from
 from bncheck.reference.factors import Factor
 from bncheck.reference.kept_plan import PLANNING_ENTRIES, KeptPlan, Target, too_wide
 from bncheck.reference.planning import ancestral, order, result_entries
@@ -84,7 +84,9 @@ class Compiled:
         case = self._case(known, likelihoods)
         if case is None:
             return self._impossible(targets)
-        if len(targets) == 1 and targets[0] not in known and len(self.states[targets[0]]) > 1:
+        if len(self.blocks) == 1:
+            return self._by_looking_up(case, targets)
+        if len(targets) == 1 and self._is_open(targets[0], known):
             return self._by_one_pass(case, targets[0])
         return self._by_both_passes(case, targets)
 
@@ -104,45 +106,58 @@ class Compiled:
                 allowed[v] = slice(code, code + 1)
         return _Case(known, blocks, rows, allowed)
 
+    def _by_looking_up(self, case: _Case, targets: Sequence[int]) -> Answer:
+        """If the network fits in one block, nothing is left to eliminate: each row is one probability."""
+        (block,), (row,) = case.blocks, case.rows
+        probability = block.rows.item
+        if not probability(row):
+            return self._impossible(targets)
+        posteriors: list[float] = []
+        for v in targets:
+            if self._is_open(v, case.known):
+                posteriors += self._posterior(v, [probability(row + offset) for offset in block.offsets[v]])
+            else:
+                settled = case.known.get(v, self.states[v][0])
+                posteriors += [float(state == settled) for state in range(len(self.codes[v]))]
+        return np.array(posteriors), math.log(probability(row))
+
     def _by_one_pass(self, case: _Case, target: int) -> Answer:
         """Sum out everything but the target."""
-        home = self.home[target]
-        joint = case.blocks[home].factor_with(target, case.rows[home], case.allowed)
-        exponent: Array | int = 0
-        if len(case.blocks) > 1:
-            factors = case.factors()
-            factors[home] = joint
-            summed = self.plan.forward(factors, case.known, Target(variable=target, factor=home))
-            joint, exponent = summed.result, summed.exponent
-        weights = joint.values.tolist()
-        total = math.fsum(weights)
-        if not total:
+        home, factors = self.home[target], case.factors()
+        factors[home] = case.blocks[home].factor_with(target, case.rows[home], case.allowed)
+        summed = self.plan.forward(factors, case.known, Target(variable=target, factor=home))
+        weights = summed.result.values.tolist()
+        if not any(weights):
             return self._impossible([target])
-        posterior = [0.0 if code == RULED_OUT else weights[code] / total for code in self.codes[target]]
-        return np.array(posterior), _log(total, exponent)
+        return np.array(self._posterior(target, weights)), _log(math.fsum(weights), summed.exponent)
 
     def _by_both_passes(self, case: _Case, targets: Sequence[int]) -> Answer:
         """Sum out everything, and read the targets' blocks from their derivatives."""
-        factors, wanted = case.factors(), {self.home[v] for v in targets}
-        if len(factors) > 1:
-            summed = self.plan.forward(factors, case.known)
-            log_evidence = _log(float(summed.result.values), summed.exponent)
-            derivatives = backward(summed, made_from(summed.plan, wanted))
-        else:  # The network fits in one block, which leaves nothing to eliminate.
-            log_evidence = _log(float(factors[0].values), 0)
-            derivatives = {0: unit(factors[0].values.dtype)}
-        if log_evidence == -math.inf:
+        summed = self.plan.forward(case.factors(), case.known)
+        total = float(summed.result.values)
+        if not total:
             return self._impossible(targets)
+        wanted = {self.home[v] for v in targets}
+        derivatives = backward(summed, made_from(summed.plan, wanted))
         beliefs = {i: case.blocks[i].beliefs(case.rows[i], case.allowed, derivatives[i]) for i in wanted}
-        return self.readout.posteriors(targets, beliefs, case.known), log_evidence
+        return self.readout.posteriors(targets, beliefs, case.known), _log(total, summed.exponent)
+
+    def _is_open(self, variable: int, known: Container[int]) -> bool:
+        """Whether it is neither observed nor certain."""
+        return variable not in known and len(self.states[variable]) > 1
+
+    def _posterior(self, variable: int, weights: Sequence[float]) -> list[float]:
+        """From weights for the states that can occur."""
+        total = math.fsum(weights)
+        return [0.0 if code == RULED_OUT else weights[code] / total for code in self.codes[variable]]
 
     def _impossible(self, targets: Sequence[int]) -> Answer:
         return np.full(sum(len(self.codes[v]) for v in targets), np.nan), -math.inf
 
 
 def _log(value: float, exponent: Array | int) -> float:
-    """`arithmetic.log` of a single float, without NumPy's overhead."""
-    return math.log(value) + float(exponent) * math.log(2) if value else -math.inf
+    """`arithmetic.log` of one positive float, without NumPy's overhead."""
+    return math.log(value) + float(exponent) * math.log(2)
 
 
 @dataclass
