@@ -9,7 +9,7 @@ import pytest
 
 import bncheck
 from bncheck import Network, reference
-from support.strategies import chain
+from support.strategies import chain, random_network
 
 
 def test_later_queries_equal_first_ones():
@@ -57,3 +57,11 @@ def test_queries_do_not_keep_their_network_alive():
     del network
     gc.collect()
     assert alive() is None
+
+
+def test_certain_evidence_never_has_a_probability_above_one():
+    for seed in range(40):
+        network = random_network(seed, 6)
+        for _ in range(3):
+            bncheck.query(network)
+        assert 1 - 1e-14 < bncheck.evidence_probability(network, {}) <= 1

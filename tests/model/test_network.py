@@ -73,3 +73,11 @@ def test_cases_are_encoded_and_decoded():
 def test_an_intervention_cuts_the_parents():
     forced = NETWORK.do({"Wet": "no"})
     assert (forced.arcs, forced["Wet"].table.tolist()) == ((), [0, 1])
+
+
+def test_a_variable_is_checked_again_until_its_rows_are_in_order():
+    wrong, rounded = Variable("A", "ab", table=[0.5, 0.6]), Variable("A", "ab", table=[0.5, 0.499])
+    for _ in range(2):
+        with pytest.raises(InputError, match=r"sums to 1\.1"):
+            Network([wrong])
+        assert Network([rounded])["A"].table.sum() == pytest.approx(1, abs=1e-15)

@@ -13,7 +13,16 @@ from numpy.testing import assert_allclose
 from bncheck import reference
 from bncheck.errors import InputError
 from bncheck.model.network import Network
-from bncheck.reference import blocks, compiled, elimination, factors, kept_plan, marginal_queries, readout
+from bncheck.reference import (
+    arithmetic,
+    blocks,
+    compiled,
+    elimination,
+    factors,
+    kept_plan,
+    marginal_queries,
+    readout,
+)
 from support.strategies import chain, grid, random_cases, random_network, star, variable
 
 ROUTES = {
@@ -30,7 +39,7 @@ ROUTES = {
         (factors, "RESCALE_FLOOR"): -1,
         (elimination, "RESCALE_FLOOR"): -1,
     },
-    "planned again": {(blocks, "BLOCK_ENTRIES"): 40, (kept_plan, "PLANNING_ENTRIES"): 1},
+    "planned again": {(blocks, "BLOCK_ENTRIES"): 40, (kept_plan, "PLANNING_COST"): 1},
 }
 
 
@@ -241,7 +250,40 @@ def test_an_index_past_the_limit_is_not_kept(monkeypatch):
 
 def test_a_question_on_part_of_a_costly_network_is_planned_for_that_part():
     network = warm(grid(6))
-    compiled._compiled(network).plan.planning_entries = 0  # Every case would be planned again.
+    compiled._compiled(network).kept_plan.planning_cost = 0  # Every case would be planned again.
     corner, everything = [network.position("G4_4")], range(len(network))
     assert compiled.worthwhile(network, corner, {}, {}) is None
     assert compiled.worthwhile(network, everything, {}, {}) is not None
+
+
+def test_many_likelihoods_are_planned_afresh_even_for_every_variable():
+    network = warm(chain(10))
+    assert compiled.worthwhile(network, range(10), {}, [0]) is not None
+    assert compiled.worthwhile(network, range(10), {}, range(10)) is None
+
+
+def test_a_likelihood_that_takes_a_block_below_float64_is_not_impossible(kept_answers):
+    network = Network([variable("A", [], [1e-200, 1])])
+    found = reference.repeated_marginals(network, ["A"], {}, {"A": [1e-200, 0]})
+    assert found.values.tolist() == [1, 0]
+    assert_allclose(found.log_evidence, -400 * math.log(10), rtol=1e-15)
+
+
+def test_a_lone_target_keeps_a_state_whose_joint_probability_is_below_float64(monkeypatch, kept_answers):
+    monkeypatch.setattr(blocks, "BLOCK_ENTRIES", 0)
+    network = star([0.5, 0.5], [[[1e-200, 1], [0, 1]]] * 2)
+    assert_allclose(
+        reference.repeated_marginals(network, ["C1"], {"C0": "s0"}).values, [1e-200, 1], rtol=1e-13
+    )
+
+
+@pytest.mark.parametrize("observed", [{"G2_2": "s0"}, {f"G{i}_{j}": "s1" for i in range(4) for j in (1, 2)}])
+def test_a_kept_plan_past_the_limits_leaves_easy_cases_in_reach(monkeypatch, kept_answers, observed):
+    """The first case needs only a corner, and a fresh plan. The second cuts the grid, and gets its own order."""
+    monkeypatch.setattr(blocks, "BLOCK_ENTRIES", 0)
+    network = grid(4)
+    asked = ["G0_0"], observed
+    expected = reference.marginals(network, *asked)
+    monkeypatch.setattr(arithmetic, "MAX_PRODUCTS", 100)
+    assert_allclose(reference.repeated_marginals(network, *asked).values, expected.values, rtol=1e-13)
+    assert len(kept_answers) == (len(observed) > 1)

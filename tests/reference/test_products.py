@@ -68,7 +68,7 @@ def test_a_derivative_that_could_underflow_is_refused(wanted):
         {(factors, "MANY_CASES"): 1},
         {(batches, "OVERHEAD"): 0, (batches, "MERGED_ENTRIES"): 0},
         {(batches, "OVERHEAD"): 0, (batches, "MERGED_ENTRIES"): 4},
-        {(batches, "OVERHEAD"): 0, (kept_plan, "PLANNING_ENTRIES"): 1},
+        {(batches, "OVERHEAD"): 0, (kept_plan, "PLANNING_COST"): 1},
     ],
     ids=["many cases", "core as it comes", "core partly merged", "core planned again"],
 )
@@ -148,5 +148,5 @@ def test_a_rerooted_plan_gives_each_marginal_and_makes_no_larger_table():
 
 def test_tables_are_not_merged_along_an_order_that_few_cases_will_use(monkeypatch):
     assert len(compiled.Compiled(grid(3)).blocks) == 1
-    monkeypatch.setattr(compiled, "PLANNING_ENTRIES", 0)
+    monkeypatch.setattr(compiled, "PLANNING_COST", 0)
     assert len(compiled.Compiled(grid(3)).blocks) > 4

@@ -7,10 +7,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from bncheck import reference
+from bncheck.errors import OutOfReach
 from bncheck.model.network import Network
-from bncheck.reference import compiled, queries
+from bncheck.reference import arithmetic, compiled, queries
 from bncheck.reference.pruning import pruned
-from support.strategies import random_cases, random_network, variable
+from support.strategies import grid, random_cases, random_network, variable
 
 
 def with_states_that_never_occur(seed, count):
@@ -59,7 +60,7 @@ def test_the_pruned_network_has_all_of_the_joint_distribution():
         network = with_states_that_never_occur(seed, 1 + seed % 7)
         smaller = pruned(network)
         whole = reference.joint_table(network)
-        kept = whole[np.ix_(*smaller.states)]
+        kept = whole[np.ix_(*smaller.kept_states)]
         assert np.count_nonzero(kept) == np.count_nonzero(whole)
         assert_allclose(reference.joint_table(smaller.network), kept, rtol=1e-14)
         lost += kept.size < whole.size
@@ -113,3 +114,31 @@ def test_a_network_in_which_everything_is_certain():
     values, log_evidence = kept.marginals([0, 1], {0: 1}, {1: np.array([0.25, 1])})
     assert (values.tolist(), log_evidence) == ([0, 1, 1, 0], math.log(0.25))
     assert kept.marginals([0], {1: 1}, {})[1] == -math.inf
+
+
+def with_a_state_that_never_occurs(network):
+    """Each variable gets a last state of probability zero, under which its children copy their last row."""
+    variables = []
+    for v in network:
+        table = np.pad(v.table, [(0, 1)] * len(v.parents) + [(0, 0)], mode="edge")
+        table = np.pad(table, [(0, 0)] * len(v.parents) + [(0, 1)])
+        variables.append(variable(v.name, v.parents, table))
+    return Network(variables)
+
+
+def test_a_case_that_is_ruled_out_does_not_put_its_batch_out_of_reach():
+    network = with_a_state_that_never_occurs(grid(30))
+    cases = reference.sample(network, queries.PRUNING_CASES, 0)
+    cases[0] = 2
+    found = reference.posteriors(network, cases, ["G0_0"])
+    assert np.isnan(found.values[0]).all()
+    assert found.values[1:].argmax(axis=1).tolist() == cases[1:, 0].tolist()
+
+
+def test_pruning_brings_a_batch_within_reach(monkeypatch):
+    monkeypatch.setattr(arithmetic, "MAX_PRODUCTS", 20_000)
+    network = with_a_state_that_never_occurs(grid(6))
+    cases = np.full((queries.PRUNING_CASES, len(network)), -1)
+    assert_allclose(reference.posteriors(network, cases).log_evidence, 0, atol=1e-13)
+    with pytest.raises(OutOfReach):
+        reference.posteriors(network, cases[1:])

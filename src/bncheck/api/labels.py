@@ -52,7 +52,7 @@ class _StateIndexes:
         self.recent: dict[frozenset[str], pd.MultiIndex] = {}
 
     def without(self, names: frozenset[str]) -> pd.MultiIndex:
-        """Cases often observe the same variables, and their answers then share an index, as a frame's columns do."""
+        """The index of the other variables. Answers for the same ones share it, as a frame's columns do."""
         index = self.recent.get(names)
         if index is None or tuple(index.names) != LEVELS:  # Only its names can have been changed by a user.
             wanted = np.ones(len(self.sizes), bool)

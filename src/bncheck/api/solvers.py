@@ -126,7 +126,8 @@ class ReferenceSolver:
         return reference.most_probable(network, question.targets or None, question.given).assignment
 
     def evidence_probability(self, network: Network, question: Query, log: bool) -> float:
-        log_evidence = reference.repeated_marginals(network, (), question.given).log_evidence
+        found = reference.repeated_marginals(network, (), question.given)
+        log_evidence = min(found.log_evidence, 0.0)  # Rounding can put certain evidence just above 1.
         if log:
             return log_evidence
         if underflows(log_evidence):

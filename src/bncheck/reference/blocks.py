@@ -44,10 +44,13 @@ class Block:
             values = np.concatenate([values.sum(axis, keepdims=True), values], axis)
         self.values = np.asarray(values, order="C")
         """An axis for each private variable, with the sum before its states, and then the shared axes."""
-        private_shape, self.shape = values.shape[: len(private)], values.shape[len(private) :]
-        self.rows = self.values.reshape(-1, *self.shape)
+        private_shape = values.shape[: len(private)]
+        self.shared_shape = values.shape[len(private) :]
+        # Three views of the rows: as factors, as vectors, and as matrices of reported by other states.
+        self.rows = self.values.reshape(-1, *self.shared_shape)
         self.flat_rows = self.rows.reshape(len(self.rows), -1)
-        self.reported_rows = self.rows.reshape(len(self.rows), math.prod(self.shape[: len(reported)]), -1)
+        reported_states = math.prod(self.shared_shape[: len(reported)])
+        self.reported_rows = self.rows.reshape(len(self.rows), reported_states, -1)
 
         self.offsets: dict[int, range] = {}
         for axis, v in enumerate(private):
@@ -74,13 +77,16 @@ class Block:
         """
         safe_floor(self.floor + derivative.floor, self.rows)  # Raises if a product could underflow.
         weights = aligned(derivative, self.shared)
-        if weights.shape != self.shape:
-            in_allowed_states, weights = weights, np.zeros(self.shape)
-            weights[self.pick(allowed)] = in_allowed_states
+        if weights.shape != self.shared_shape:
+            padded = np.zeros(self.shared_shape)
+            padded[self.pick(allowed)] = weights
+            weights = padded
         weights = weights.ravel()
         beliefs = []
         if self.private:
-            beliefs.append(self.flat_rows[row:].take(self.all_offsets, 0, mode="clip").dot(weights))
+            # The offsets of a variable that is observed already may run past the last row.
+            rows = self.flat_rows[row:].take(self.all_offsets, axis=0, mode="clip")
+            beliefs.append(rows.dot(weights))
         if self.reported:
             entries = self.reported_rows[row]
             beliefs.append(np.vecdot(entries, weights.reshape(entries.shape)))
@@ -90,14 +96,15 @@ class Block:
         """The variables and the shape of each table that `beliefs` holds, end to end."""
         tables: list[tuple[Scope, Shape]] = [((v,), (len(self.offsets[v]),)) for v in self.private]
         if self.reported:
-            tables.append((self.reported, self.shape[: len(self.reported)]))
+            tables.append((self.reported, self.shared_shape[: len(self.reported)]))
         return tables
 
     def weighted(self, variable: int, weights: Floats) -> "Block":
-        """The block times a likelihood of one of its variables, or of a variable with one state."""
+        """The block times a likelihood of one of its variables, or of a certain variable."""
         without_sums = np.asarray(self.values[(slice(1, None),) * len(self.private)])
         whole = Factor(self.private + self.shared, without_sums, self.floor)
-        likelihood = measured((variable,) if len(weights) > 1 else (), weights.squeeze())
+        scope = (variable,) if len(weights) > 1 else ()  # A certain variable has no axis.
+        likelihood = measured(scope, weights.squeeze())
         return Block(_product([whole, likelihood]), self.private, self.reported)
 
 
@@ -134,7 +141,7 @@ def _groups_that_fit(network: Network, cliques: Sequence[Clique], most_entries: 
 
 
 def _reported(groups: Sequence[Group], sizes: Sequence[int]) -> list[Scope]:
-    """For each group, the shared variables that have no smaller factor to be read from."""
+    """Each shared variable is read from the smallest factor that has it. This gives those of each group."""
     entries = [math.prod(sizes[v] for v in group.shared) for group in groups]
     largest_first = sorted(range(len(groups)), key=entries.__getitem__, reverse=True)
     smallest = {v: i for i in largest_first for v in groups[i].shared}

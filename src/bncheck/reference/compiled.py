@@ -16,7 +16,7 @@ from bncheck.reference.arithmetic import Array
 from bncheck.reference.blocks import Block, blocks_of
 from bncheck.reference.elimination import backward, made_from
 from bncheck.reference.factors import Factor
-from bncheck.reference.kept_plan import PLANNING_ENTRIES, KeptPlan, Target, too_wide
+from bncheck.reference.kept_plan import PLANNING_COST, KeptPlan, Target, too_wide
 from bncheck.reference.planning import ancestral, order, result_entries
 from bncheck.reference.pruning import RULED_OUT, pruned
 from bncheck.reference.readout import Readout
@@ -27,8 +27,8 @@ EXPECTED_CASES = 50
 """The search for a better order may take as long as it would save in this many cases."""
 EVIDENCE_SAVES = 10
 """Usual evidence makes a costly order at most this many times as quick."""
-LIKELIHOOD_ENTRIES = 100_000
-"""The time to make a block again with a likelihood in it, in entries of a step's result."""
+LIKELIHOOD_COST = 100_000
+"""Making a block again with a likelihood in it, on the scale of PLANNING_COST."""
 
 Answer = tuple[Floats, float]
 """The targets' posteriors end to end, and the log of P(evidence)."""
@@ -59,23 +59,31 @@ class Compiled:
 
     def __init__(self, network: Network) -> None:
         smaller = pruned(network)
-        self.states = smaller.states
-        self.codes = [smaller.codes(v) for v in range(len(network))]
+        self.kept_states = smaller.kept_states
+        self.new_codes = [smaller.new_codes(v) for v in range(len(network))]
         sizes = smaller.network.sizes
         uncertain = [family for v, family in enumerate(smaller.network.families) if sizes[v] > 1]
         cliques = order(uncertain, sizes, cases=EXPECTED_CASES)
         if too_wide(cliques):
             raise OutOfReach("The network is too wide for one plan to serve every case.")
         # If most cases will get an order of their own, tables that were merged along this one would spoil it.
-        merge = result_entries(cliques, sizes) <= EVIDENCE_SAVES * PLANNING_ENTRIES * len(cliques)
+        merge = result_entries(cliques, sizes) <= EVIDENCE_SAVES * PLANNING_COST * len(cliques)
         self.blocks = blocks_of(smaller.network, cliques, merge=merge)
-        self.plan = KeptPlan([block.shared for block in self.blocks], sizes, cliques)
-        self.readout = Readout(self.blocks, self.codes)
+        self.kept_plan = KeptPlan([block.shared for block in self.blocks], sizes, cliques)
+        self.readout = Readout(self.blocks, self.new_codes)
         self.home = [0] * len(network)
         """The block that takes each variable's evidence and gives its posterior. Any serves a certain one."""
         for i, block in enumerate(self.blocks):
             for v in block.private + block.reported:
                 self.home[v] = i
+
+    def break_even(self, known: Container[int], likelihoods: int) -> float:
+        """For how many variables a fresh plan takes as long as this network takes for the case."""
+        cost = self.kept_plan.cost(known)
+        if cost >= self.kept_plan.planning_cost:
+            # The case gets its own order for all the blocks. That pays only if a fresh plan needs every table.
+            cost = PLANNING_COST * len(self.home)
+        return (cost + LIKELIHOOD_COST * likelihoods) / PLANNING_COST
 
     def marginals(
         self, targets: Sequence[int], known: Mapping[int, int], likelihoods: Mapping[int, Floats]
@@ -95,9 +103,9 @@ class Compiled:
         blocks, rows, allowed = self.blocks.copy(), [0] * len(self.blocks), [slice(None)] * len(self.home)
         for v, weights in likelihoods.items():
             home = self.home[v]
-            blocks[home] = blocks[home].weighted(v, weights.take(self.states[v]))
+            blocks[home] = blocks[home].weighted(v, weights.take(self.kept_states[v]))
         for v, state in known.items():
-            home, code = self.home[v], self.codes[v][state]
+            home, code = self.home[v], self.new_codes[v][state]
             if code == RULED_OUT:
                 return None
             if v in blocks[home].offsets:
@@ -109,23 +117,24 @@ class Compiled:
     def _by_looking_up(self, case: _Case, targets: Sequence[int]) -> Answer:
         """If the network fits in one block, nothing is left to eliminate: each row is one probability."""
         (block,), (row,) = case.blocks, case.rows
-        probability = block.rows.item
-        if not probability(row):
+        total = block.rows.item(row)
+        if not total:
             return self._impossible(targets)
         posteriors: list[float] = []
         for v in targets:
             if self._is_open(v, case.known):
-                posteriors += self._posterior(v, [probability(row + offset) for offset in block.offsets[v]])
+                weights = [block.rows.item(row + offset) for offset in block.offsets[v]]
+                posteriors += self._posterior(v, weights)
             else:
-                settled = case.known.get(v, self.states[v][0])
-                posteriors += [float(state == settled) for state in range(len(self.codes[v]))]
-        return np.array(posteriors), math.log(probability(row))
+                settled = case.known.get(v, self.kept_states[v][0])
+                posteriors += [float(state == settled) for state in range(len(self.new_codes[v]))]
+        return np.array(posteriors), math.log(total)
 
     def _by_one_pass(self, case: _Case, target: int) -> Answer:
         """Sum out everything but the target."""
         home, factors = self.home[target], case.factors()
         factors[home] = case.blocks[home].factor_with(target, case.rows[home], case.allowed)
-        summed = self.plan.forward(factors, case.known, Target(variable=target, factor=home))
+        summed = self.kept_plan.forward(factors, case.known, Target(variable=target, factor=home))
         weights = summed.result.values.tolist()
         if not any(weights):
             return self._impossible([target])
@@ -133,7 +142,7 @@ class Compiled:
 
     def _by_both_passes(self, case: _Case, targets: Sequence[int]) -> Answer:
         """Sum out everything, and read the targets' blocks from their derivatives."""
-        summed = self.plan.forward(case.factors(), case.known)
+        summed = self.kept_plan.forward(case.factors(), case.known)
         total = float(summed.result.values)
         if not total:
             return self._impossible(targets)
@@ -144,15 +153,15 @@ class Compiled:
 
     def _is_open(self, variable: int, known: Container[int]) -> bool:
         """Whether it is neither observed nor certain."""
-        return variable not in known and len(self.states[variable]) > 1
+        return variable not in known and len(self.kept_states[variable]) > 1
 
     def _posterior(self, variable: int, weights: Sequence[float]) -> list[float]:
         """From weights for the states that can occur."""
         total = math.fsum(weights)
-        return [0.0 if code == RULED_OUT else weights[code] / total for code in self.codes[variable]]
+        return [0.0 if code == RULED_OUT else weights[code] / total for code in self.new_codes[variable]]
 
     def _impossible(self, targets: Sequence[int]) -> Answer:
-        return np.full(sum(len(self.codes[v]) for v in targets), np.nan), -math.inf
+        return np.full(sum(len(self.new_codes[v]) for v in targets), np.nan), -math.inf
 
 
 def _log(value: float, exponent: Array | int) -> float:
@@ -182,9 +191,10 @@ def _compiled(network: Network) -> Compiled | None:
 def worthwhile(
     network: Network, targets: Sequence[int], known: Mapping[int, int], weighted: Collection[int]
 ) -> Compiled | None:
-    """The compiled network, unless a fresh plan, which needs only the ancestors of these variables, is quicker.
+    """The compiled network, unless a fresh plan for the ancestors of the targets and the evidence is quicker.
 
-    A network is compiled only after fresh plans have taken about as long, so a few questions never pay for it.
+    Each call counts as a question. A network is compiled only after fresh plans have taken about as long as
+    compiling will, so a few questions never pay for it.
     """
     involved = [*targets, *known, *weighted]
     history = _history(network)
@@ -194,11 +204,7 @@ def worthwhile(
     compiled = _compiled(network)
     if compiled is None:
         return None
-    entries = compiled.plan.entries(known)
-    # Blocks that are planned again leave nothing out, so they pay only if a fresh plan would not either.
-    break_even: float = len(network)
-    if entries < compiled.plan.planning_entries:
-        break_even = min(break_even, (entries + LIKELIHOOD_ENTRIES * len(weighted)) / PLANNING_ENTRIES)
+    break_even = compiled.break_even(known, len(weighted))
     # The involved variables often settle it, with no search for their ancestors.
     if break_even <= len(involved) or break_even <= len(ancestral(network, involved)):
         return compiled

@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 from bncheck.model.network import Network
 from bncheck.reference.planning import Clique
 
-MOST_AXES = 20
-"""Variables with one state add axes but no entries, and an array has at most 64 axes."""
 HOSTS_TRIED = 8
 """A variable may be in thousands of groups, and trying them all for each would take quadratic time."""
 
@@ -33,7 +31,7 @@ class Group:
 
 
 def grouped(network: Network, cliques: Sequence[Clique], most_entries: int) -> list[Group]:
-    """The tables, in groups that have a small product and need no other elimination order."""
+    """The tables of the cliques' variables, in groups that have a small product and need no other elimination order."""
     grouper = _Grouper(network, most_entries)
     return grouper.without_nested(grouper.along(cliques))
 
@@ -86,7 +84,7 @@ class _Grouper:
         return kept
 
     def _takes_in(self, host: Group, group: Group) -> bool:
-        if not group.shared <= host.scope or len(host.scope | group.scope) > MOST_AXES:
+        if not group.shared <= host.scope:
             return False
         return self._joined(host, group).entries <= max(self.most_entries, host.entries)
 
@@ -104,7 +102,7 @@ class _Grouper:
 
     def _fits(self, group: Group) -> bool:
         step_entries = math.prod([self.sizes[v] for v in group.span - group.private])
-        return len(group.span) <= MOST_AXES and max(group.entries, step_entries) <= self.most_entries
+        return max(group.entries, step_entries) <= self.most_entries
 
     def _joined(self, one: Group, other: Group) -> Group:
         return self._group({*one.own, *other.own}, {*one.scope, *other.scope}, {*one.span, *other.span})

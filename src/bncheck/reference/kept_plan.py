@@ -18,10 +18,10 @@ from bncheck.reference.factors import CASE, Factor, restrict
 from bncheck.reference.layouts import Scope
 from bncheck.reference.planning import MAX_WIDTH, Clique, Plan, Step, schedule
 
-STEP_ENTRIES = 4000
-"""The time of the calls in one step, in entries of a step's result."""
-PLANNING_ENTRIES = 15_000
-"""The time to plan afresh for one variable and eliminate it, on the same scale."""
+STEP_COST = 4000
+"""The calls of one step. The unit of cost is the time to compute one entry of a step's result."""
+PLANNING_COST = 15_000
+"""Planning for one variable, and eliminating it."""
 LAYOUTS_PER_STEP = 16
 """A step's axes come in a few orders, depending on the evidence and the target."""
 RECENT_TARGETS = 256
@@ -44,32 +44,34 @@ class KeptPlan:
     def __init__(self, scopes: Sequence[Scope], sizes: Sequence[int], cliques: Sequence[Clique]) -> None:
         self.sizes = sizes
         variables = set().union(*scopes)
-        self.planning_entries = PLANNING_ENTRIES * max(len(scopes), len(variables))
-        """The time to plan a case again."""
+        self.planning_cost = PLANNING_COST * max(len(scopes), len(variables))
+        """Of making an order for one case, in place of the kept one."""
         if too_wide(cliques):  # No step is kept, and every case is planned again.
             self.plan = schedule(scopes, sizes, cliques=[], finish=False)
-            self.fixed_entries = self.planning_entries
+            self.fixed_cost = self.planning_cost
         else:
             self.plan = schedule(scopes, sizes, cliques, finish=True)
-            self.fixed_entries = STEP_ENTRIES * len(scopes)
+            self.fixed_cost = STEP_COST * len(scopes)
         # Only for large results is it worth finding how much a case's evidence leaves of them.
         results = [tuple(step.keep - {CASE}) for step in self.plan.steps]
-        self.large_results = [scope for scope in results if self._entries_of(scope, known=()) > STEP_ENTRIES]
+        self.large_results = [scope for scope in results if self._entries_of(scope, known=()) > STEP_COST]
         self.toward = functools.lru_cache(RECENT_TARGETS)(functools.partial(rerooted, self.plan, scopes))
+        """The plan that ends at a target."""
         self.recall = functools.lru_cache(LAYOUTS_PER_STEP * len(scopes))(operator.call)
+        """Calls a function, or gives its earlier result. `forward` finds its layouts through this."""
 
     def _entries_of(self, scope: Scope, known: Container[int]) -> int:
         return math.prod([self.sizes[v] for v in scope if v not in known])
 
-    def entries(self, known: Container[int]) -> int:
-        """The time that the kept steps take for a case, in entries of a step's result."""
-        return self.fixed_entries + sum([self._entries_of(scope, known) for scope in self.large_results])
+    def cost(self, known: Container[int]) -> int:
+        """Of the kept steps, for a case that knows these variables."""
+        return self.fixed_cost + sum([self._entries_of(scope, known) for scope in self.large_results])
 
     def forward(
         self, factors: Sequence[Factor], known: Collection[int], target: Target | None = None
     ) -> Pass:
         """The forward pass for one case. Its result is a number, or a factor over the target's variable."""
-        if self.entries(known) < self.planning_entries:
+        if self.cost(known) < self.planning_cost:
             with contextlib.suppress(OutOfReach):  # The limits count the plan without evidence.
                 return forward(factors, self.toward(target) if target else self.plan, recall=self.recall)
         # The evidence leaves large cliques nearly whole. An order that is made for it avoids them.

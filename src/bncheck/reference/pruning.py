@@ -17,27 +17,32 @@ RULED_OUT = -2
 class Pruned:
     network: Network
     """It has the same variables and the same distribution. A variable that is left with one state has no arcs."""
-    states: list[Sequence[int]]
+    kept_states: list[Sequence[int]]
     """For each variable, the original codes of the states that it still has."""
     original_sizes: Sequence[int]
 
-    def codes(self, variable: int) -> list[int]:
+    def new_codes(self, variable: int) -> list[int]:
         """For each of a variable's original states, its new code or RULED_OUT."""
         codes = [RULED_OUT] * self.original_sizes[variable]
-        for code, original in enumerate(self.states[variable]):
+        for code, original in enumerate(self.kept_states[variable]):
             codes[original] = code
         return codes
 
     def recode(self, cases: Codes) -> tuple[Codes, NDArray[np.bool_]]:
-        """The cases in the new codes, and which of them observe a state that was left out."""
+        """The cases in the new codes, and which of them observe a state that was left out.
+
+        Such a case gets another state in its place, so that it is no harder to eliminate than it was.
+        """
         cut = [v for v, size in enumerate(self.network.sizes) if size < self.original_sizes[v]]
         if not cut:
             return cases, np.zeros(len(cases), bool)
         cases = cases.copy("K")
         for v in cut:
-            lookup = np.array([*self.codes(v), UNOBSERVED])
+            lookup = np.array([*self.new_codes(v), UNOBSERVED])  # The index -1 picks the last.
             cases[:, v] = lookup[cases[:, v]]
-        return np.maximum(cases, UNOBSERVED), (cases == RULED_OUT).any(axis=1)
+        ruled_out = cases == RULED_OUT
+        cases[ruled_out] = 0
+        return cases, ruled_out.any(axis=1)
 
 
 def unpruned(network: Network) -> Pruned:
@@ -59,7 +64,8 @@ def pruned(network: Network) -> Pruned:
             if not possible.all():
                 states[v] = np.flatnonzero(possible).tolist()
                 table = table.take(states[v], -1)
-        if table is not variable.table or 1 in table.shape:
+        has_a_certain_member = 1 in table.shape  # It loses its arcs, even if it only ever had one state.
+        if table is not variable.table or has_a_certain_member:
             changed[v] = _cut_down(variable, states[v], table)
     if not changed:
         return unpruned(network)

@@ -88,7 +88,7 @@ def posteriors(
     sizes = [network.sizes[v] for v in chosen]
     values = np.zeros((sum(sizes), len(cases)))
     log_evidence = np.empty(len(cases))
-    blocks = [(v, values[span]) for v, span in zip(chosen, end_to_end(sizes), strict=True)]
+    by_target = [(v, values[span]) for v, span in zip(chosen, end_to_end(sizes), strict=True)]
 
     def by_enumeration(convert: Convert) -> None:
         tables = _tables(network, (), method, convert)
@@ -96,24 +96,24 @@ def posteriors(
             known = known_states(network, case)
             weights = enumeration.weights(tables, network.sizes, known)
             log_evidence[row] = log(enumeration.marginal(weights, ()))
-            for v, block in blocks:
+            for v, posterior in by_target:
                 if v in known:
-                    block[:, row] = np.arange(len(block)) == known[v]
+                    posterior[:, row] = np.arange(len(posterior)) == known[v]
                 else:
-                    block[:, row] = normalised(enumeration.marginal(weights, [v]), [0])
+                    posterior[:, row] = normalised(enumeration.marginal(weights, [v]), [0])
 
     def by_elimination(convert: Convert) -> None:
         smaller = pruned(network) if len(cases) >= PRUNING_CASES else unpruned(network)
         codes, ruled_out = smaller.recode(cases)
         for chunk in batches.chunks(smaller.network, codes, chosen, convert):
             log_evidence[chunk.rows] = chunk.log_evidence
-            for v, block in blocks:
-                states = smaller.states[v]
-                cells = (states if len(states) < len(block) else slice(None)), chunk.rows
+            for v, posterior in by_target:
+                states = smaller.kept_states[v]
+                kept = states if len(states) < len(posterior) else slice(None)  # A slice is far quicker.
                 if v in chunk.known:
-                    block[cells] = np.arange(len(states))[:, None] == chunk.known[v]
+                    posterior[kept, chunk.rows] = np.arange(len(states))[:, None] == chunk.known[v]
                 else:
-                    block[cells] = chunk.beliefs[v].values
+                    posterior[kept, chunk.rows] = chunk.beliefs[v].values
         log_evidence[ruled_out] = -np.inf
 
     without_underflow(by_enumeration if method == "enumeration" else by_elimination)

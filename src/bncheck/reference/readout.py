@@ -17,7 +17,7 @@ ZERO_CELL, ONE_CELL = np.array([0]), np.array([1])
 
 
 class Readout:
-    """The blocks' beliefs lie end to end in cells, and the states of all variables end to end in slots.
+    """The blocks' beliefs lie end to end in cells, and each state of each variable has a slot.
 
     A slot's weight is the sum of some cells. `codes` has the code of each state in the pruned network.
     """
