@@ -85,8 +85,8 @@ _memory = click.option(
 )
 
 
-def _timeout(default: float | None) -> Callable[[F], F]:
-    words = "The limit for any one question. Default: 60."
+def _timeout(default: float | None, unless: str = "") -> Callable[[F], F]:
+    words = f"The limit for any one question. Default: 60{unless}."
     return click.option("--timeout", type=float, default=default, metavar="SECONDS", help=words)
 
 
@@ -101,7 +101,7 @@ backends = together(
     click.option("--all-engines", is_flag=True, help="Run every engine, not only each task's default."),
     engine_options,
     seed,
-    _timeout(None),  # A suite or a hunt has a limit of its own.
+    _timeout(None, unless=", except in a suite or a hunt, which has its own"),
     _memory,
 )
 one_backend = together(

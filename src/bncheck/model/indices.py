@@ -1,10 +1,12 @@
 """Variables and states given by their indices, as UAI files give them."""
 
 import math
+import re
 
 from bncheck.errors import InputError
 from bncheck.model.network import Network
 
+_COMMENT = re.compile("#.*")
 _TOO_MANY_DIGITS = 100  # Beyond any count, and short of the length at which int() raises.
 _QUOTED_CHARACTERS = 40  # A faulty word may be as long as its file.
 
@@ -18,10 +20,10 @@ def parse_integer(word: str, what: str, below: float = math.inf) -> int:
     raise InputError(f"Expected {what}{bound}, found {found}.")
 
 
-def parse_evidence(words: list[str], network: Network) -> dict[str, str]:
-    """The words of an .evid file: a count and index pairs, alone or after a count of samples (1)."""
+def parse_evidence(text: str, network: Network) -> dict[str, str]:
+    """The text of an .evid file: a count and index pairs, alone or after a count of samples (1)."""
     evidence: dict[str, str] = {}
-    pairs = _only_sample(words)
+    pairs = _only_sample(_COMMENT.sub("", text).split())
     for index, code in zip(pairs[::2], pairs[1::2], strict=True):
         v = network.variables[parse_integer(index, "a variable", len(network))]
         state = v.states[parse_integer(code, f"a state of variable {index}", len(v.states))]

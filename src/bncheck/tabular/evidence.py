@@ -1,6 +1,5 @@
 """A UAI evidence file as a table of one case."""
 
-import re
 from pathlib import Path
 
 import pandas as pd
@@ -10,11 +9,10 @@ from bncheck.model.network import Network
 from bncheck.tabular.sheets import Sheet, reading
 
 SUFFIX = ".evid"
-_COMMENT = re.compile("#.*")
 
 
 def load(path: Path, network: Network) -> Sheet:
     with reading(path):
         text = path.read_text(encoding="utf-8-sig", errors="replace")
-        case = parse_evidence(_COMMENT.sub("", text).split(), network)
+        case = parse_evidence(text, network)
     return Sheet(pd.DataFrame(case, index=[1]), str(path))

@@ -16,7 +16,7 @@ def read_evidence(path: PathLike, network: Network) -> dict[str, str]:
     """The one case in an .evid file."""
     text = read_text(path)
     with Draft().reading(path):
-        return parse_evidence(list(Words(text, Draft()).rest), network)
+        return parse_evidence(text, network)
 
 
 def read_marginals(path: PathLike, network: Network) -> list[tuple[str, str, str]]:
