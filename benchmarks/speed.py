@@ -1,6 +1,7 @@
 """Times bncheck beside the libraries: one run, one thread, the public API, set-up included.
 
-    python benchmarks/speed.py [--seed N] [--network NAME ...] [--compiled-knowledge PYTHON] [PART ...]
+    python benchmarks/speed.py [--seed N] [--observed P] [--network NAME ...] [--compiled-knowledge PYTHON]
+                               [PART ...]
 
 Each line gives both times, their ratio and its target. Times are the processor's, or the clock's where
 another process does the work. `each_case` and `one_target` put fresh cases to a network and an engine that
@@ -42,8 +43,6 @@ CASES |= dict.fromkeys(["andes", "pathfinder", "pigs", "water"], 100)
 WARM_UP = 8
 """Cases that each side answers before the clock starts, so that it has done its planning."""
 TURNS = 10
-OBSERVED = 0.2
-"""The chance that a case observes a variable."""
 COMPILED_CASES = 1000
 COMPILING_SECONDS = 60
 Work = Callable[[Network, pd.DataFrame], Any]
@@ -54,6 +53,8 @@ _copies = itertools.count()
 
 class Settings(NamedTuple):
     seed: int
+    observed: float
+    """The chance that a case observes a variable."""
     networks: Sequence[str]
     compiled_knowledge: str | None
     """A Python that has that library."""
@@ -151,28 +152,27 @@ def by_network(
 
 def batches(settings: Settings) -> Iterator[Line]:
     def times_of(name: str) -> list[float]:
-        return race(
-            name, CASES.get(name, 500), OBSERVED, settings.seed, bncheck.posteriors, pyagrum_marginals
-        )
+        rows = CASES.get(name, 500)
+        return race(name, rows, settings.observed, settings.seed, bncheck.posteriors, pyagrum_marginals)
 
     return by_network("a batch, against pyAgrum", settings.networks, times_of, each=3, mean=30)
 
 
-def random_questions(network: Network, count: int, seed: int) -> list[tuple[str, dict[str, str]]]:
+def random_questions(network: Network, count: int, settings: Settings) -> list[tuple[str, dict[str, str]]]:
     """Up to so many cases, each with an unobserved target. One that observes everything is left out."""
-    rng = np.random.default_rng(seed)
-    frame = bncheck.sample(network, count, seed=seed)
+    rng = np.random.default_rng(settings.seed)
+    frame = bncheck.sample(network, count, seed=settings.seed)
     questions = []
-    for given in evidence(frame.where(rng.random(frame.shape) < OBSERVED)):
+    for given in evidence(frame.where(rng.random(frame.shape) < settings.observed)):
         unobserved = [name for name in network.names if name not in given]
         if unobserved:
             questions.append((str(rng.choice(unobserved)), given))
     return questions
 
 
-def one_at_a_time(network: Network, cases: int, seed: int, *askers: Ask) -> list[float]:
+def one_at_a_time(network: Network, cases: int, settings: Settings, *askers: Ask) -> list[float]:
     """The mean seconds of a case for each asker. They warm up on other cases, and then take turns."""
-    questions = random_questions(network, WARM_UP + cases, seed)
+    questions = random_questions(network, WARM_UP + cases, settings)
 
     def answer(ask: Ask, some: list[tuple[str, dict[str, str]]]) -> None:
         for target, given in some:
@@ -201,7 +201,7 @@ def each_case(settings: Settings) -> Iterator[Line]:
             engine.makeInference()
             return [engine.posterior(other).toarray() for other in network.names if other not in given]
 
-        return one_at_a_time(network, 10 if name in CASES else 100, settings.seed, ours, theirs)
+        return one_at_a_time(network, 10 if name in CASES else 100, settings, ours, theirs)
 
     return by_network("every marginal, against pyAgrum", settings.networks, times_of, each=2, mean=8)
 
@@ -224,7 +224,7 @@ def one_target(settings: Settings) -> Iterator[Line]:
             return engine.posterior(target).toarray()
 
         # The time varies widely with the target, so even the largest networks get 40 cases.
-        return one_at_a_time(network, 40 if name in CASES else 200, settings.seed, ours, theirs)
+        return one_at_a_time(network, 40 if name in CASES else 200, settings, ours, theirs)
 
     return by_network("one target, against pyAgrum", settings.networks, times_of, each=0, mean=2)
 
@@ -276,7 +276,7 @@ def compiling(settings: Settings) -> Iterator[Line]:
 
     for name in settings.networks:
         network = bncheck.load(name)
-        cases = [given for _, given in random_questions(network, COMPILED_CASES, settings.seed)]
+        cases = [given for _, given in random_questions(network, COMPILED_CASES, settings)]
         theirs = compiled_knowledge_seconds(settings.compiled_knowledge, network, cases)
         if theirs is None:
             print(f"compiling: {name} was not compiled in {COMPILING_SECONDS} s", flush=True)
@@ -350,9 +350,8 @@ def overhead(settings: Settings) -> Iterator[Line]:
         def ours(network: Network, cases: pd.DataFrame, library: str = library) -> None:
             bncheck.posteriors(network, cases, backend=library)
 
-        mine, other = race(
-            name, 15 if library == "pgmpy" else 500, OBSERVED, settings.seed, ours, direct, budget=15
-        )
+        rows = 15 if library == "pgmpy" else 500
+        mine, other = race(name, rows, settings.observed, settings.seed, ours, direct, budget=15)
         yield Line(f"backend={library!r}, {name}, against calling it", mine, other, 1 / 1.05)
 
 
@@ -370,7 +369,7 @@ def starting(settings: Settings) -> Iterator[Line]:
 
 def scaling(settings: Settings) -> Iterator[Line]:
     works: dict[str, tuple[float, Work]] = {
-        "posteriors": (OBSERVED, bncheck.posteriors),
+        "posteriors": (settings.observed, bncheck.posteriors),
         "sample": (1, lambda network, rows: bncheck.sample(network, len(rows))),
         "fit": (1, bncheck.fit),
     }
@@ -460,6 +459,7 @@ def parse_arguments() -> tuple[list[str], Settings]:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(PARTS)}")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--observed", type=float, default=0.2, metavar="P", help="the share of the variables")
     parser.add_argument(
         "--network",
         action="append",
@@ -471,10 +471,17 @@ def parse_arguments() -> tuple[list[str], Settings]:
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"unknown part {unknown.pop()}")
+    if not 0 <= arguments.observed <= 0.9:
+        parser.error("--observed is from 0 to 0.9")
     python = arguments.compiled_knowledge
     if python is not None and not shutil.which(python):
         parser.error(f"there is no program {python}")
-    settings = Settings(seed=arguments.seed, networks=arguments.network or BNLEARN, compiled_knowledge=python)
+    settings = Settings(
+        seed=arguments.seed,
+        observed=arguments.observed,
+        networks=arguments.network or BNLEARN,
+        compiled_knowledge=python,
+    )
     return arguments.parts or list(PARTS), settings
 
 
