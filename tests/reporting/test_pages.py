@@ -1,5 +1,6 @@
 """What each kind of page says."""
 
+import json
 import re
 import shlex
 import shutil
@@ -74,6 +75,19 @@ def test_a_hunt_with_no_results_has_a_page(details, sentence, tone):
     report = Report([], {"command": "hunt", "rounds": {"lib": 3}, **details})
     assert f'class="lead {tone}" id="outcome">{sentence}' in page_of(report)
     assert report.conclusion.startswith(sentence)
+
+
+@pytest.mark.parametrize(
+    ("evidence", "sentence", "tone"),
+    [
+        ("tub=yes", "The reference answered, and no library was asked.", "success"),
+        ("tub=yes --given either=no", "Nothing could be checked.", "warning"),
+    ],
+)
+def test_a_query_of_the_reference_alone_has_a_headline_that_fits(cli, evidence, sentence, tone):
+    ran = cli(f"query asia lung --given {evidence} --backend reference --json")
+    Path("query.json").write_text(json.dumps(ran.json))
+    assert f'class="lead {tone}" id="outcome">{sentence}</p>' in page_of("query.json")
 
 
 def test_a_hunt_that_was_moved_has_its_reproducers():

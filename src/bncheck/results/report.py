@@ -100,8 +100,8 @@ class Report(Generic[R_co]):
         """Whether anything failed, how many results got each verdict, and the worst approximate error."""
         if self.is_hunt:
             return _about_a_hunt(self)
-        if self.unfinished and not self.results:
-            return "The run is unfinished, and has no results."
+        if not self.results:
+            return _with_no_results(self)
         if self.unfinished:
             outcome = f"The run is unfinished. So far {'something' if self.failures else 'nothing'} failed."
         elif self.failures:
@@ -172,6 +172,14 @@ class Report(Generic[R_co]):
         elif self.unconfirmed:
             caption = f"<caption>{html.escape(self.conclusion)}</caption>"
         return f"<table>{caption}{''.join(lines)}</table>"
+
+
+def _with_no_results(report: Report[Result]) -> str:
+    if report.unfinished:
+        return "The run is unfinished, and has no results."
+    if report.ok:  # Only a query can succeed with no result.
+        return "The reference answered, and no library was asked."
+    return "Nothing could be checked."
 
 
 def _about_a_hunt(report: Report[Result]) -> str:
