@@ -100,3 +100,10 @@ def test_the_network_and_the_cases_load():
     given = [{"Report": "true"}, {"Report": "true", "Smoke": "false"}]
     assert cases.codes.tolist() == network.encode(given).tolist()
     assert list(cases.extra["id"]) == ["a1", "a2"]
+
+
+def test_a_benchmark_whose_text_is_not_unicode_is_refused_in_words():
+    with contextlib.closing(sqlite3.connect("bench-run/run.sqlite")) as connection, connection:
+        connection.execute("UPDATE details SET details = CAST(x'ff' AS TEXT)")
+    with pytest.raises(bncheck.InputError, match=r"Cannot use .*run\.sqlite as a stored run"):
+        bncheck.read_report("bench-run")

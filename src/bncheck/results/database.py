@@ -112,7 +112,8 @@ def _explained(folder: Path) -> Iterator[None]:
     except json.JSONDecodeError as error:
         raise InputError(f"The run in {folder} is damaged: {error}.") from error
     except sqlite3.Error as error:
-        if error.sqlite_errorcode & PRIMARY_CODE in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        code = getattr(error, "sqlite_errorcode", 0)  # An error of Python's own module has none.
+        if code & PRIMARY_CODE in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             advice = "Free some space and run the same command to resume."
             raise InputError(
                 f"Cannot write {path}: the disk is full or failing ({error}). {advice}"
