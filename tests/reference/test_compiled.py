@@ -277,6 +277,23 @@ def test_a_lone_target_keeps_a_state_whose_joint_probability_is_below_float64(mo
     )
 
 
+def test_a_belief_below_float64_is_not_lost_on_the_way_back(monkeypatch, kept_answers):
+    """The forward pass never multiplies the two rare entries, since it sums out the first before they meet."""
+    monkeypatch.setattr(blocks, "BLOCK_ENTRIES", 0)
+    even = [[0.5, 0.5]] * 2
+    network = Network(
+        [
+            variable("Root", [], [0.5, 0.5]),
+            variable("Left", ["Root"], even),
+            variable("Rare", ["Left"], [[1e-200, 1]] * 2),
+            variable("Right", ["Root"], even),
+            variable("Seen", ["Root"], [[1e-140, 1]] * 2),
+        ]
+    )
+    found = reference.repeated_marginals(network, ["Rare", "Root"], {"Seen": "s0"})
+    assert_allclose(found.values, [1e-200, 1, 0.5, 0.5], rtol=1e-13)
+
+
 @pytest.mark.parametrize("observed", [{"G2_2": "s0"}, {f"G{i}_{j}": "s1" for i in range(4) for j in (1, 2)}])
 def test_a_kept_plan_past_the_limits_leaves_easy_cases_in_reach(monkeypatch, kept_answers, observed):
     """The first case needs only a corner, and a fresh plan. The second cuts the grid, and gets its own order."""
