@@ -15,8 +15,9 @@ from bncheck.harness.settings import Settings
 from bncheck.harness.trials import solve
 from bncheck.hunting.causes import Causes
 from bncheck.hunting.edits import complete_data
-from bncheck.hunting.examples import Example, Failure, failures
+from bncheck.hunting.examples import Example, Failure
 from bncheck.hunting.rounds import example_for, network_size
+from bncheck.hunting.running import failures
 from bncheck.hunting.shrinking import minimize
 from bncheck.hunting.targets import SMALL, WASTE_FACTOR, FuzzTarget, targets_of
 from bncheck.results.result import Finding

@@ -17,12 +17,13 @@ from bncheck.harness.runner import Runner
 from bncheck.harness.settings import Settings
 from bncheck.harness.trials import draw, solve
 from bncheck.hunting.edits import EDITS
-from bncheck.hunting.examples import Example, failures
+from bncheck.hunting.examples import Example
 from bncheck.hunting.hunter import Hunter
 from bncheck.hunting.metamorphic import RELATIONS
 from bncheck.hunting.networks import random_network
 from bncheck.hunting.reproducer import write_reproducer
 from bncheck.hunting.rounds import example_for, network_size
+from bncheck.hunting.running import failures
 from bncheck.hunting.shrinking import askable
 from bncheck.hunting.targets import SMALL, FuzzTarget
 from bncheck.tasks import TASKS

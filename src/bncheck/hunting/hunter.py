@@ -2,10 +2,8 @@
 
 import math
 import shlex
-import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,13 +11,12 @@ from bncheck.errors import InputError
 from bncheck.harness.runner import Runner
 from bncheck.harness.settings import Settings
 from bncheck.hunting.causes import Causes
-from bncheck.hunting.examples import Failure, Key, run
+from bncheck.hunting.examples import Failure, Key
 from bncheck.hunting.reproducer import write_reproducer
 from bncheck.hunting.rounds import example_for
+from bncheck.hunting.running import run
 from bncheck.hunting.shrinking import minimize
 from bncheck.hunting.targets import SMALL, FuzzTarget
-from bncheck.results.details import Details
-from bncheck.results.report import Report
 from bncheck.results.result import HuntResult
 
 RETREAT = 0.75
@@ -32,8 +29,6 @@ SHRUNK_SIGHTINGS = (1, 5, 25, 125)
 """A failure that looks familiar is shrunk ever more seldom, in case another cause hides behind it."""
 LEAST_SHRINK_SECONDS = 3
 """Even a failure that is met as the budget ends gets these."""
-KEEP_SECONDS = 2
-"""How stale the stored counts of rounds may get. Storing them after each round would slow the hunt."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -152,31 +147,3 @@ class Hunter:
         given = {"tolerance": self.settings.tolerance, "rows": self.settings.rows, "replay": seed}
         words += [f"--{name}={value}" for name, value in given.items() if value is not None]
         return shlex.join(words)
-
-
-def when_due(keep: Callable[[], None], hunters: Sequence[Hunter]) -> Callable[[], None]:
-    """A call for after each round, which passes on to `keep` if there is a new finding or time has gone by."""
-    lock, kept_at, kept_findings = threading.Lock(), -math.inf, 0
-
-    def after_round() -> None:
-        nonlocal kept_at, kept_findings
-        with lock:
-            findings = sum(len(hunter.found) + len(hunter.unconfirmed) for hunter in hunters)
-            if findings > kept_findings or time.monotonic() - kept_at > KEEP_SECONDS:
-                keep()
-                kept_at, kept_findings = time.monotonic(), findings
-
-    return after_round
-
-
-def summary(hunters: Sequence[Hunter], budget: float) -> Report[HuntResult]:
-    """What has been found so far. It copies each hunter's findings at once, as their threads may add more."""
-    details = Details(
-        command="hunt",
-        settings=hunters[0].settings.to_json() | {"budget": budget},
-        rounds={h.runner.backend.label: sum(target.rounds for target in h.targets) for h in hunters},
-        unconfirmed=[sentence for hunter in hunters for sentence in list(hunter.unconfirmed.values())],
-        unconfirmed_faults=sum(hunter.unconfirmed_faults for hunter in hunters),
-        answers={hunter.runner.backend.label: hunter.runner.answered for hunter in hunters},
-    )
-    return Report([result for hunter in hunters for result in list(hunter.found.values())], details)

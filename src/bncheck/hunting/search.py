@@ -5,7 +5,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,9 +15,10 @@ from bncheck.backends.registry import unknown_api
 from bncheck.errors import BackendError, InputError
 from bncheck.harness.runner import Runner
 from bncheck.harness.settings import Names, Options, Progress, Settings
-from bncheck.hunting.hunter import Hunter, summary, when_due
+from bncheck.hunting.hunter import Hunter
 from bncheck.hunting.targets import targets_of
 from bncheck.paths import PathLike
+from bncheck.results.details import Details
 from bncheck.results.recording import recording
 from bncheck.results.report import Report
 from bncheck.results.result import HuntResult
@@ -30,6 +31,8 @@ USUAL_TASKS = [name for name in TASKS if name != RecoveryTask.name]
 """The rounds of every other query ask what `recovery` asks."""
 SHRINK_SHARE = 1 / 40
 """The most of the budget that shrinking one failure may take."""
+KEEP_SECONDS = 2
+"""How stale the stored counts of rounds may get. Storing them after each round would slow the hunt."""
 
 
 @checked
@@ -69,20 +72,20 @@ def hunt(
         memory=memory,
     )
     hunters = _hunters(settings, task_names(tasks) or USUAL_TASKS, Path(out), budget)
-    start = summary(hunters, budget)
+    start = _summary(hunters, budget)
     start.details.update(invocation(settings, tasks=task_names(tasks), budget=budget, replay=replay))
     with recording(out, start) as recorder:
 
         def keep() -> None:
-            so_far = summary(hunters, budget)
+            so_far = _summary(hunters, budget)
             recorder.keep(dict(enumerate(so_far)), so_far.details)
 
         try:
-            _search(hunters, budget, replay, progress, when_due(keep, hunters))
+            _search(hunters, budget, replay, progress, _when_due(keep, hunters))
         except KeyboardInterrupt:
             keep()
             raise
-        return recorder.finish(summary(hunters, budget))
+        return recorder.finish(_summary(hunters, budget))
 
 
 def _search(
@@ -165,3 +168,31 @@ def _share_time(
     threads = min(len(hunters), os.cpu_count() or 1)
     for future in [pool.submit(work) for _ in range(threads)]:
         future.result()
+
+
+def _when_due(keep: Callable[[], None], hunters: Sequence[Hunter]) -> Callable[[], None]:
+    """A call for after each round, which passes on to `keep` if there is a new finding or time has gone by."""
+    lock, kept_at, kept_findings = threading.Lock(), -math.inf, 0
+
+    def after_round() -> None:
+        nonlocal kept_at, kept_findings
+        with lock:
+            findings = sum(len(hunter.found) + len(hunter.unconfirmed) for hunter in hunters)
+            if findings > kept_findings or time.monotonic() - kept_at > KEEP_SECONDS:
+                keep()
+                kept_at, kept_findings = time.monotonic(), findings
+
+    return after_round
+
+
+def _summary(hunters: Sequence[Hunter], budget: float) -> Report[HuntResult]:
+    """What has been found so far. It copies each hunter's findings at once, as their threads may add more."""
+    details = Details(
+        command="hunt",
+        settings=hunters[0].settings.to_json() | {"budget": budget},
+        rounds={h.runner.backend.label: sum(target.rounds for target in h.targets) for h in hunters},
+        unconfirmed=[sentence for hunter in hunters for sentence in list(hunter.unconfirmed.values())],
+        unconfirmed_faults=sum(hunter.unconfirmed_faults for hunter in hunters),
+        answers={hunter.runner.backend.label: hunter.runner.answered for hunter in hunters},
+    )
+    return Report([result for hunter in hunters for result in list(hunter.found.values())], details)

@@ -8,7 +8,8 @@ from dataclasses import replace
 from bncheck.backends.manifest import Engine
 from bncheck.harness.runner import Runner
 from bncheck.hunting.edits import EDITS
-from bncheck.hunting.examples import Example, Failure, Key, failures
+from bncheck.hunting.examples import Example, Failure, Key
+from bncheck.hunting.running import failures
 from bncheck.tasks import TASKS
 from bncheck.tasks.common.follow_ups import FollowUp
 from bncheck.tasks.common.questions import Question
