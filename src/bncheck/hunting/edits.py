@@ -25,6 +25,12 @@ COMPLETE_ROWS = 64
 """The most rows that are added to make data complete."""
 CLEAN_DECIMALS = 14
 """Rounding a difference to these removes float64's noise."""
+ZERO_FILLER = 0.25
+"""Shared among each row's entries to remove its zeros. It is little enough to keep the row's shape."""
+SPREAD_ROOTS = (0.3, 3)
+"""Squares of numbers in this range make weights that are far enough apart for an error to be plain to see."""
+KEPT_DIGITS = (1, 2, 3, 5)
+"""A fault that needs the network's own numbers keeps the fewest of these significant digits that show it."""
 ZERO_LENGTH = 8
 """A zero counts as a long number, since a fault that needs none should show none."""
 
@@ -161,11 +167,11 @@ def rounder_numbers(example: Example) -> Candidates:
     network = example.network
     if len(network) > ROUNDED_VARIABLES and sum(v.table.size for v in network) > ROUNDED_CELLS:
         return
-    without_zeros = reference.estimate(network, [v.table + 0.25 / len(v.states) for v in network])
-    # Tables of one shape get the same numbers, far enough apart to make an error plain to see.
-    weights = [np.random.default_rng(0).uniform(0.3, 3, shape) ** 2 for shape in network.shapes]
+    without_zeros = reference.estimate(network, [v.table + ZERO_FILLER / len(v.states) for v in network])
+    # The seed is fixed, so that tables of one shape get the same numbers.
+    weights = [np.random.default_rng(0).uniform(*SPREAD_ROOTS, shape) ** 2 for shape in network.shapes]
     spread = reference.estimate(network, weights)
-    versions = [(1, spread), (1, without_zeros), (1, network), (2, network), (3, network), (5, network)]
+    versions = [(1, spread), (1, without_zeros), *((digits, network) for digits in KEPT_DIGITS)]
     for block in map(set, blocks(network.names)):
         for digits, source in versions:
             rounded = {name: _rounded(source[name].table, digits) for name in block}

@@ -15,6 +15,8 @@ SAMPLED_GROWTH = 3
 """The same for a sampler, whose next release may draw other random numbers from the same seed."""
 OTHER_QUESTIONS_GROWTH = 100
 """On other questions the same fault has another size, so only a growth of this factor counts."""
+OTHER_QUESTIONS_SHARE = 0.5
+"""Other questions also move the point at which an engine stops, so only getting under this share as far counts."""
 
 
 def regressions(old: Result, new: Result) -> Iterator[str]:
@@ -47,7 +49,7 @@ def _on_the_same_questions(old: Result, new: Result) -> Iterator[str]:
 
 def _on_other_questions(old: Result, new: Result) -> Iterator[str]:
     cut_short = new.asked is not None and new.questions < new.asked
-    if cut_short and 2 * new.questions < old.questions:
+    if cut_short and new.questions < OTHER_QUESTIONS_SHARE * old.questions:
         yield f"It gets through {new.questions:,} questions, where it got through {old.questions:,}."
     yield from _error_grew(old, new, OTHER_QUESTIONS_GROWTH)
 

@@ -1,4 +1,4 @@
-"""Measurements and names as text, for the terminal and the report."""
+"""Measurements as text, for the terminal and the report."""
 
 from bncheck.results.result import BenchResult
 
