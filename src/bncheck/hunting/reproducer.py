@@ -19,7 +19,7 @@ from bncheck.harness.summary import summarize
 from bncheck.hunting.examples import Failure
 from bncheck.hunting.script import HANG_SECONDS, WRONG, script
 from bncheck.paths import write_text
-from bncheck.results import ownership
+from bncheck.results import ownership, store
 from bncheck.results.result import Result
 
 KEY_DIGITS = 6
@@ -51,9 +51,9 @@ def write_reproducer(failure: Failure, runner: Runner, out: Path, origin: str) -
         return None
     sentences += [origin, f"Versions: {release}, Python {runner.worker.hello().value['python']}."]
     files: dict[str, ownership.Writer] = {
-        "network.json": partial(formats.save, network),
+        store.REPRODUCER_NETWORK: partial(formats.save, network),
         "finding.txt": partial(write_text, text="\n".join(map(printable, sentences)) + "\n"),
-        "repro.py": partial(write_text, text=source),
+        store.REPRODUCER_SCRIPT: partial(write_text, text=source),
     }
     folder = ownership.write_folder(out / result.model, files)
     return WrittenReproducer(replace(result, model=folder.name), str(folder), len(network))
@@ -88,7 +88,7 @@ def _shows_fault(source: str, failure: Failure, backend: Backend) -> bool:
 def _run(source: str, python: str) -> tuple[int, str]:
     """A script's exit status and what it printed."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, tempfile.TemporaryFile() as log:
-        path = Path(folder, "repro.py")
+        path = Path(folder, store.REPRODUCER_SCRIPT)
         path.write_text(source, encoding="utf-8")
         status = subprocess.call(
             [python, str(path)],

@@ -42,7 +42,7 @@ def write_report(run: Report[Result] | PathLike, path: PathLike | None = None) -
     a table gets the results instead.
     """
     folder = _folder_of(run)
-    target = Path(path or (folder or Path()) / "report.html")
+    target = Path(path or (folder or Path()) / store.PAGE_FILE)
     if target.suffix.lower() not in (".html", ".htm", *store.DATA_SUFFIXES):
         suffixes = listing((".html", *store.DATA_SUFFIXES))
         raise InputError(f"Cannot write {target}: a report's name ends in one of {suffixes}.")
@@ -84,7 +84,7 @@ def render(original: Report[Result], folder: Path | None) -> str:
     failures = diagram.gravest_first(original.failures)[:MOST_FAILURES]
     templates = _templates()
     templates.filters["without_folders"] = remover.value
-    by_model = grouped(report, lambda r: r.model)
+    by_model = grouped(report, _model)
     return templates.get_template("page.html").render(
         command=command,
         report=report,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bncheck import formats
 from bncheck.reporting import diagram
 from bncheck.reporting.folders import file_name
+from bncheck.results import store
 from bncheck.results.result import HuntResult, Result, ShrunkResult
 
 MOST_CHARACTERS = 30_000
@@ -28,7 +29,7 @@ def reproducer(result: Result, run: Path | None) -> Reproducer | None:
         return None
     name = file_name(written)
     folder = Path(written) if run is None else run / name
-    script, network = folder / "repro.py", folder / "network.json"
+    script, network = folder / store.REPRODUCER_SCRIPT, folder / store.REPRODUCER_NETWORK
     if not (script.is_file() and network.is_file()):
         return Reproducer(name)
     source = formats.read_text(script)

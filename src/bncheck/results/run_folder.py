@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from bncheck.results.report import Report
 
 LOCK_FILE = ".bncheck-lock"
-RUN_FILES = (store.RESULTS_FILE, store.CASES_FILE, store.TABLE_FILE, "report.html", "junit.xml")
+RUN_FILES = (store.RESULTS_FILE, store.CASES_FILE, store.TABLE_FILE, store.PAGE_FILE, "junit.xml")
 """The files that speak for a folder's run, and so go when another run starts there."""
 PREVIOUS = "previous-"
 """Starts the names of a finished run's files for as long as the run that replaces it is unfinished."""

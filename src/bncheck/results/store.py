@@ -21,6 +21,9 @@ RESULTS_FILE = "results.json"
 CASES_FILE = "cases.csv"
 TABLE_FILE = "results.csv"
 DATABASE_FILE = "run.sqlite"
+PAGE_FILE = "report.html"
+REPRODUCER_SCRIPT, REPRODUCER_NETWORK = "repro.py", "network.json"
+"""In the folder of a fault, where `hunt` and `check --shrink` write them and the page reads them."""
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 DATA_SUFFIXES = (".json", ".xml", *TABLE_SUFFIXES)
 
