@@ -179,3 +179,14 @@ def test_the_numpy_with_which_pgmpy_cannot_sample_is_excluded():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     (numpy,) = (each for each in map(Requirement, project["dependencies"]) if each.name == "numpy")
     assert list(numpy.specifier.filter(["2.0.0", "2.0.1"])) == ["2.0.1"]
+
+
+def test_an_adapter_is_loaded_as_its_file_is_now(tmp_path, monkeypatch):
+    """The edits keep the size and the time, so cached bytecode would hide them."""
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    path = tmp_path / "edited.py"
+    for value in (1, 2):
+        path.write_text(f"value = {value}")
+        os.utime(path, (0, 0))
+        assert driver.load_adapter(str(path)).value == value
+    assert driver.load_adapter(str(path)) is driver.load_adapter(str(path))

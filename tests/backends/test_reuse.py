@@ -1,5 +1,6 @@
 """A second check in one process takes over the first one's import, and nothing else."""
 
+import shutil
 import subprocess
 import sys
 
@@ -95,6 +96,87 @@ def test_an_edited_library_is_imported_again(tmp_path, monkeypatch):
     assert noted(tmp_path, "values") == [1, 22]
 
 
+def test_an_edit_during_the_import_is_not_missed(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    (tmp_path / "edited.py").write_text("VALUE = 1")
+    editor = "subprocess.run(['sh', '-c', 'echo VALUE = 22 > $0', edited.__file__])"
+    path = adapter(tmp_path, at_import=f"import edited; {editor}", at_build="note('values', edited.VALUE)")
+    for _ in range(2):
+        check(path)
+    assert noted(tmp_path, "values") == [1, 22]
+
+
+OPTIONAL_IMPORT = """
+try:
+    from optional import VALUE
+except ImportError:
+    VALUE = 1
+"""
+OPTIONAL_SETTING = """
+try:
+    VALUE = int(Path(__file__).with_name("setting").read_text())
+except FileNotFoundError:
+    VALUE = 1
+"""
+
+
+@pytest.mark.parametrize(
+    ("at_import", "before", "after"),
+    [
+        (OPTIONAL_IMPORT, {}, {"first/optional.py": "VALUE = 2"}),
+        (OPTIONAL_IMPORT, {}, {"first/optional/__init__.py": "VALUE = 2"}),
+        (OPTIONAL_IMPORT, {"second/optional.py": "VALUE = 1"}, {"first/optional.py": "VALUE = 2"}),
+        (OPTIONAL_SETTING, {"setting": "1"}, {"setting": "2"}),
+        (OPTIONAL_SETTING, {}, {"setting": "2"}),
+    ],
+    ids=["a new module", "a new package", "a hidden module", "an edited setting", "a new setting"],
+)
+def test_a_change_to_what_the_import_looked_for_is_seen(tmp_path, monkeypatch, at_import, before, after):
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path / 'first'}:{tmp_path / 'second'}")
+    path = adapter(tmp_path, at_import=at_import, at_build="note('values', VALUE)")
+    for files in (before, after):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+        check(path)
+    assert noted(tmp_path, "values") == [1, 2]
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="There is no C compiler.")
+def test_a_rebuilt_shared_library_is_loaded_again(tmp_path):
+    library = tmp_path / "the library.so"
+    loading = f"import ctypes; library = ctypes.CDLL({str(library)!r})"
+    path = adapter(tmp_path, at_import=loading, at_build="note('values', library.value())")
+    for value in (1, 2):
+        source = f"int value(void) {{ return {value}; }}"
+        subprocess.run(["cc", "-shared", "-xc", "-", "-o", library], input=source, text=True, check=True)
+        check(path)
+    assert noted(tmp_path, "values") == [1, 2]
+
+
+def test_bytecode_and_logs_that_the_import_writes_cost_no_new_import(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    (tmp_path / "helper.py").write_text("")
+    path = adapter(tmp_path, at_import="import helper; Path(__file__).with_name('imports').read_text()")
+    for _ in range(2):
+        check(path)
+    assert (tmp_path / "__pycache__").is_dir()
+    assert len(noted(tmp_path, "imports")) == 1
+
+
+def test_a_new_working_folder_of_the_same_name_reaches_the_library(tmp_path, monkeypatch):
+    path, working = adapter(tmp_path, at_build="note('values', Path('value').read_text())"), tmp_path / "work"
+    for value in "12":
+        working.mkdir()
+        monkeypatch.chdir(working)
+        (working / "value").write_text(value)
+        check(path)
+        monkeypatch.chdir(tmp_path)
+        shutil.rmtree(working)
+    assert noted(tmp_path, "values") == [1, 2]
+
+
 def test_a_changed_environment_reaches_the_library(tmp_path, monkeypatch):
     path = adapter(tmp_path, at_build="note('values', os.environ['SETTING'])")
     for value in "12":
@@ -140,5 +222,6 @@ def test_only_so_many_workers_wait(tmp_path, monkeypatch):
 def test_a_waiting_worker_ends_with_the_process(tmp_path, ending):
     path = adapter(tmp_path)
     program = f"import os, bncheck; bncheck.check('asia', tasks='independence', backends={path!r}); {ending}"
-    subprocess.run([sys.executable, "-c", program], check=False)
+    ran = subprocess.run([sys.executable, "-W", "error", "-c", program], capture_output=True, text=True)
+    assert not ran.stderr
     assert not is_running(*noted(tmp_path, "imports"))

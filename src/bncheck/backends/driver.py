@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib.util
 import itertools
 import re
 import sys
@@ -101,14 +100,19 @@ Observe = Callable[[Callable[[], Any]], Outcome]
 _CONVERSION = ConversionClock()
 
 
-@functools.cache
 def load_adapter(path: str) -> ModuleType:
-    """Import an adapter, and with it its library."""
-    spec = importlib.util.spec_from_file_location(f"_bncheck_adapter_{abs(hash(path))}", path)
-    if spec is None or spec.loader is None:
-        raise ImportError(f"{path} is not a Python file")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    """Import an adapter as its file is now, and with it its library."""
+    with open(path, "rb") as file:
+        return _module_of(path, file.read())
+
+
+@functools.cache
+def _module_of(path: str, source: bytes) -> ModuleType:
+    """Python's cached bytecode is not used, since it misses an edit within a second that keeps the size."""
+    name = f"_bncheck_adapter_{abs(hash((path, source)))}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = path
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     _CONVERSION.attach(module)
     return module
 

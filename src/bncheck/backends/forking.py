@@ -14,6 +14,8 @@ import tempfile
 from pathlib import Path
 from typing import NoReturn
 
+from bncheck.backends.import_inputs import ImportInputs
+
 FORK_SAFE_THREADS = {"jemalloc_bg_thd"}
 """PyArrow's allocator has a thread, and handlers that make it safe to fork."""
 
@@ -31,10 +33,8 @@ def is_possible() -> bool:
 
 
 class Template:
-    def __init__(self) -> None:
-        modules = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
-        self._files = [module["__file__"] for module in modules if isinstance(module.get("__file__"), str)]
-        self._stamps = self._read_stamps()
+    def __init__(self, inputs: ImportInputs) -> None:
+        self._inputs = inputs
         self._fork_retired = mmap.mmap(-1, 1)  # Shared with each fork.
 
     def fork(self) -> None:
@@ -56,18 +56,8 @@ class Template:
         os._exit(0)
 
     def _is_stale(self) -> bool:
-        """Whether the imported code has since been edited or upgraded, or the scratch folder deleted."""
-        return self._read_stamps() != self._stamps or not os.path.isdir(tempfile.gettempdir())
-
-    def _read_stamps(self) -> list[int | None]:
-        return [_changed_at(file) for file in self._files]
-
-
-def _changed_at(file: str) -> int | None:
-    try:
-        return os.stat(file).st_ctime_ns
-    except OSError:
-        return None
+        """Whether a new import could differ from this one, or the scratch folder has been deleted."""
+        return self._inputs.have_changed() or not os.path.isdir(tempfile.gettempdir())
 
 
 def _end_with(status: int) -> NoReturn:

@@ -18,14 +18,16 @@ class Origin(NamedTuple):
 
     parent: int
     command: tuple[str, ...]
-    folder: str
+    folder: tuple[int, int]
+    """The device and inode of the working folder, which tell it from a new one of the same name."""
     environment: dict[str, str]
 
     @classmethod
     def now(cls, command: Sequence[str]) -> "Origin":
         environment = dict(os.environ)
         environment.pop("PYTEST_CURRENT_TEST", None)  # pytest changes it for each test.
-        return cls(os.getpid(), tuple(command), os.getcwd(), environment)
+        folder = os.stat(os.curdir)
+        return cls(os.getpid(), tuple(command), (folder.st_dev, folder.st_ino), environment)
 
 
 class IdleWorker(NamedTuple):
@@ -42,6 +44,9 @@ _lock = threading.Lock()
 def keep(worker: IdleWorker) -> None:
     with _lock:
         _waiting.append(worker)
+        # The handler that was registered last runs first. This must come before tempfile's own clean-up.
+        atexit.unregister(end_all_but)
+        atexit.register(end_all_but, 0)
     end_all_but(MOST)
 
 
@@ -62,6 +67,3 @@ def end_all_but(count: int) -> None:
             _waiting.remove(worker)
     for worker in surplus:
         worker.process.end()
-
-
-atexit.register(end_all_but, 0)

@@ -11,10 +11,12 @@ import os
 import platform
 import signal
 import sys
+from types import ModuleType
 from typing import Any, BinaryIO
 
 from bncheck.backends import driver, forking, wire
 from bncheck.backends.driver import Outcome, Request
+from bncheck.backends.import_inputs import ImportInputs, Recording
 
 
 class Overdue(BaseException):
@@ -24,30 +26,34 @@ class Overdue(BaseException):
 def serve(adapter_path: str, distribution: str, requests: BinaryIO, replies: BinaryIO) -> None:
     """Answer requests until there are no more."""
     _prepare_process()
+    recording = Recording()
     version = driver.attempt(importlib.metadata.version, distribution).value if distribution else None
     _send(replies, Outcome("ok", {"version": version or "", "python": platform.python_version()}))
-    _send(replies, driver.attempt(_import_library, adapter_path))
+    imported = driver.attempt(_import_library, adapter_path)
+    recording.stop()
+    _send(replies, imported._replace(value=None))
     template = None
     for line in requests:
         message = wire.decode(line)
         if message != wire.RENEW:
             fields, interrupt = message
-            _answer(adapter_path, _request(fields), interrupt, replies)
+            _answer(imported.value, _request(fields), interrupt, replies)
             _send(replies, Outcome("done"))
         elif template:
             template.retire()
         elif forking.is_possible():
-            template = forking.Template()
+            template = forking.Template(ImportInputs(recording))
             template.fork()
             _send(replies, Outcome("ok"))
         else:
             _send(replies, Outcome("unsupported"))
 
 
-def _import_library(adapter_path: str) -> None:
+def _import_library(adapter_path: str) -> ModuleType:
     adapter = driver.load_adapter(adapter_path)
     if hasattr(adapter, "set_threads"):
         adapter.set_threads(int(os.environ["OMP_NUM_THREADS"]))
+    return adapter
 
 
 def _request(fields: dict[str, Any]) -> Request:
@@ -56,10 +62,10 @@ def _request(fields: dict[str, Any]) -> Request:
     return Request(calls=calls, pace=pace, **fields)
 
 
-def _answer(adapter_path: str, request: Request, interrupt: float, replies: BinaryIO) -> None:
+def _answer(adapter: ModuleType, request: Request, interrupt: float, replies: BinaryIO) -> None:
     try:
         _interrupt_after(interrupt)
-        for outcome in driver.drive(driver.load_adapter(adapter_path), request):
+        for outcome in driver.drive(adapter, request):
             left = _interrupt_after(0)
             # With no time left, the library caught the interruption or raised something else for it.
             if interrupt and not left:

@@ -131,7 +131,7 @@ class Worker:
         return process is not None and process.is_fork
 
     def _renew(self) -> None:
-        """Replace a fork. Its template ends instead if the library's files have changed."""
+        """Replace a fork. Its template ends instead if anything that the import read has changed."""
         self.start().renew()
         if not self._is_fork():
             self.restart()
