@@ -156,6 +156,12 @@ def test_recorded_arguments_are_quoted_and_lose_their_folders():
     assert "Date 2026-03-04" in words(page) and "did not record" not in page
 
 
+def test_a_querys_command_names_its_model_and_how_it_was_read(cli):
+    command = "query asia lung --given smoke=yes --backend reference --seed 0 --normalize"
+    Path("query.json").write_text(json.dumps(cli(f"{command} --json").json))
+    assert repeat_command(page_of("query.json")) == f"bncheck {command}"
+
+
 @pytest.mark.parametrize(
     ("run", "command"),
     [

@@ -44,6 +44,7 @@ def query(
 
     With no target, every unobserved variable is one. For the reference alone, add --backend reference.
     """
+    from bncheck.api.invocation import invocation
     from bncheck.api.models import load_labelled
     from bncheck.api.posing import as_asked, impossible, pose, split_do
     from bncheck.cli import answers, terminal
@@ -56,6 +57,9 @@ def query(
         report = bncheck.compare(
             network, targets, observed, do=forced, likelihood=weights, progress=progress, **keywords
         )
+    # `compare` saw only the loaded network, and the run is to name its file.
+    loading = invocation(models=[model], normalize=normalize, parent_order=parent_order)
+    report.details["arguments"] |= loading["arguments"]
     if as_json:
         terminal.print_json(report.to_json())
     else:
