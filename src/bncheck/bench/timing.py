@@ -50,10 +50,7 @@ class Timer:
     def __init__(self, host: Host, doing: Callable[[str], None], overruns: Overruns) -> None:
         self.host, self._doing, self._overruns = host, doing, overruns
         settings = host.settings
-        self._runners = {
-            backend.label: Runner(backend, settings.limits, tolerance=settings.tolerance, rows=settings.rows)
-            for backend in host.backends
-        }
+        self._runners = {backend.label: Runner.with_settings(backend, settings) for backend in host.backends}
         self._turns = {label: threading.Lock() for label in self._runners}
         self._memory_after_import: dict[str, int] = {}
 

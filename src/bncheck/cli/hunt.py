@@ -45,6 +45,7 @@ def hunt(as_json: bool, **settings: Any) -> None:
 
 def _print_faults(report: "Report[HuntResult]") -> None:
     from bncheck.cli.terminal import say, text, verdict
+    from bncheck.results.store import REPRODUCER_SCRIPT
 
     for result in report:
         heading = f"{result.backend} {result.version} {result.engine} {result.task}: "
@@ -54,7 +55,7 @@ def _print_faults(report: "Report[HuntResult]") -> None:
         if result.known:
             label = f"Known {result.known['kind']}: {result.known['about']}"
         say(label, indent=2, style="dim")
-        say(f"{result.folder}/repro.py (variables: {result.variables})", indent=2)
+        say(f"{result.folder}/{REPRODUCER_SCRIPT} (variables: {result.variables})", indent=2)
         say()
     for sentence in report.details["unconfirmed"]:
         say(f"Seen, with no reproducer: {sentence}", style="dim")

@@ -12,6 +12,7 @@ from bncheck.backends.registry import unknown_api
 from bncheck.backends.selection import Backend
 from bncheck.backends.supervisor import Reply, Worker
 from bncheck.harness.judging import judge, judge_build
+from bncheck.harness.settings import Settings
 from bncheck.harness.summary import summarize
 from bncheck.harness.trials import AnyTrial, request, sized
 from bncheck.model.network import Network
@@ -50,6 +51,10 @@ class Runner:
         self.worker = Worker(backend.manifest.path, backend.manifest.distribution, backend.python, limits)
         self.answered = 0
         """How many questions have been answered and judged."""
+
+    @classmethod
+    def with_settings(cls, backend: Backend, settings: Settings) -> Self:
+        return cls(backend, settings.limits, tolerance=settings.tolerance, rows=settings.rows)
 
     def __enter__(self) -> Self:
         return self

@@ -113,7 +113,7 @@ def run_studies(
                 for result in study.results(runner, task, settings.seed):
                     note(study, result)
 
-    runners = [Runner(b, settings.limits, tolerance=settings.tolerance, rows=settings.rows) for b in backends]
+    runners = [Runner.with_settings(backend, settings) for backend in backends]
     with ThreadPoolExecutor(max(2, os.cpu_count() or 1)) as pool, contextlib.ExitStack() as workers:
         # The workers are closed first, so Ctrl-C does not wait for a library.
         for runner in runners:

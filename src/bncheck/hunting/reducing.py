@@ -53,7 +53,7 @@ def shrink(
         if result.verdict in ("wrong", "error") and result.findings and result.failed_questions
     ]
     for backend in settings.select():
-        with Runner(backend, settings.limits, tolerance=tolerance, rows=rows) as runner:
+        with Runner.with_settings(backend, settings) as runner:
             for done, i in enumerate(wanted):
                 result = results[i]
                 if result.backend != backend.label:

@@ -119,7 +119,7 @@ def _hunters(settings: Settings, tasks: list[str], out: Path, budget: float) -> 
         targets = targets_of(backend, tasks)
         if targets:
             hunter = Hunter(
-                runner=Runner(backend, settings.limits, tolerance=settings.tolerance, rows=settings.rows),
+                runner=Runner.with_settings(backend, settings),
                 targets=targets,
                 settings=settings,
                 out=out,
