@@ -1,6 +1,7 @@
 """The text of each kind of xlsx cell."""
 
 import io
+import re
 import zipfile
 from datetime import datetime
 
@@ -11,9 +12,11 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from bncheck.errors import InputError
 from bncheck.tabular import excel, excel_package
+from bncheck.tabular.header import ExpectedHeader
 
 NAMESPACE = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
-FORMATS = ["yyyy-mm-dd", "[h]:mm:ss", '0.0 "m"']  # Styles 1, 2 and 3.
+FORMATS = ["yyyy-mm-dd", "[h]:mm:ss", "0.0"]  # Styles 1, 2 and 3.
+FIGURES_HEADER = '<row><c t="str"><v>x</v></c><c t="str"><v>p</v></c></row>'
 STRINGS_TYPE = (
     '<Override PartName="/xl/sharedStrings.xml" '
     'ContentType="application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"/>'
@@ -22,13 +25,17 @@ STRINGS_LINK = (
     '<Relationship Id="strings" Target="sharedStrings.xml" '
     'Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/sharedStrings"/>'
 )
+CHAIN_LINK = STRINGS_LINK.replace("sharedStrings", "calcChain").replace("strings", "chain")
 
 
 @pytest.fixture
 def saved(tmp_path):
-    """Saves a workbook with this XML for its rows, its one shared string, and what follows the rows."""
+    """Saves a workbook with this XML for its rows, its one shared string, and what follows the rows.
 
-    def saved(rows, shared="<t>a</t>", after=""):
+    Like every workbook from openpyxl or XlsxWriter, it asks to be calculated when it is opened.
+    """
+
+    def saved(rows, shared="<t>a</t>", after="", edit=lambda name, xml: xml):
         book = openpyxl.Workbook()
         for column, number_format in enumerate(FORMATS, 1):
             book.active.cell(1, column, 1).number_format = number_format
@@ -47,7 +54,7 @@ def saved(tmp_path):
         parts["xl/worksheets/sheet1.xml"] = sheet
         with zipfile.ZipFile(tmp_path / "book.xlsx", "w") as archive:
             for name, xml in parts.items():
-                archive.writestr(name, xml)
+                archive.writestr(name, edit(name, xml))
         return tmp_path / "book.xlsx"
 
     return saved
@@ -57,8 +64,21 @@ def one_cell(contents, attributes=""):
     return f'<row r="1"><c r="A1"{attributes}>{contents}</c></row>'
 
 
+def sheets_of(path):
+    return excel.Workbook(path).sheets(ExpectedHeader(names=("p",), values=()))
+
+
 def rows_of(path):
-    return list(excel.Workbook(path, displayed=False).rows("Sheet"))
+    """A column headed `p` holds figures."""
+    [sheet] = sheets_of(path)
+    sheet.require_results()
+    return list(sheet.rows(holds_figures=lambda label: label == "p"))
+
+
+def prefixed(name, xml):
+    if "worksheets" not in name:
+        return xml
+    return re.sub(r"<(/?)", r"<\1x:", xml).replace("xmlns=", "xmlns:x=")
 
 
 @pytest.mark.parametrize(
@@ -78,6 +98,8 @@ def rows_of(path):
         (' s="1"', "<v>45000</v>", "2023-03-15"),
         (' s="1"', "<v>45000.123456789</v>", "2023-03-15 02:57:46.667000"),
         (' s="1"', "<v>0.5</v>", "12:00:00"),
+        (' t="d"', "<v>2024-01-01T00:00:00</v>", "2024-01-01"),
+        (' t="inlineStr"', "<f>B1</f><is><t>a</t></is>", "a"),
         (' s="2"', "<v>1.5</v>", "1 day, 12:00:00"),
         (' s="3"', "<v>1.25</v>", "1.25"),
     ],
@@ -109,8 +131,6 @@ def test_a_text(saved, is_shared, xml, text):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        (one_cell("<f>1+2</f>"), "A1 has no stored result"),
-        (one_cell("<f>1+2</f><v></v>"), "A1 has no stored result"),
         (one_cell("<v>7</v>", ' t="s"'), "not a readable"),
         (one_cell("<v>1</v>") + '<row r="2"><c r="A2">', "not a readable"),
     ],
@@ -120,14 +140,75 @@ def test_a_cell_without_a_value_is_refused(saved, rows, message):
         rows_of(saved(rows))
 
 
+@pytest.mark.parametrize("edit", [lambda name, xml: xml, prefixed], ids=["plain", "prefixed"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        '<c r="B2"><f>1+2</f></c>',
+        '<c r="B2"><f>1+2</f><v></v></c>',
+        '<c r="B2"><f>1+2</f><v/></c>',
+        '<c r="B2"><f>1+2</f><v>0</v></c>',
+        '<c r="B2"><f t="shared" si="0"/></c>',
+        '<c r="B2">\n  <f>1+2</f>\n  <v> </v>\n</c>',
+        '<c r="B2" t="str"><f>1+2</f></c>',
+        '<c r="B2" t="inlineStr"><f>1+2</f></c>',
+        "<c><f>1+2</f></c>",
+    ],
+)
+def test_a_formula_without_a_result_is_refused(saved, cell, edit):
+    rows = one_cell("<v>1</v>") + f"<row><c><f>1+1</f><v>2</v></c>{cell}<c><v>3</v></c></row>"
+    with pytest.raises(InputError, match="'Sheet', the formula in B2 has no stored result"):
+        rows_of(saved(rows, edit=edit))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(' fullCalcOnLoad="1"', ""), (STRINGS_LINK, STRINGS_LINK + CHAIN_LINK)],
+    ids=["saved by a spreadsheet", "edited after that"],
+)
+def test_a_calculated_zero_is_a_result(saved, old, new):
+    path = saved(one_cell("<f>1-1</f><v>0</v>"), edit=lambda name, xml: xml.replace(old, new))
+    assert rows_of(path) == [["0"]]
+
+
+def test_a_zero_left_for_manual_calculation_is_no_result(saved):
+    def manual(name, xml):
+        return xml.replace('fullCalcOnLoad="1"', 'calcMode="manual" calcOnSave="0"')
+
+    with pytest.raises(InputError, match="A1 has no stored result"):
+        rows_of(saved(one_cell("<f>1+1</f><v>0</v>"), edit=manual))
+
+
+@pytest.mark.parametrize(("style", "value"), [(2, "1704067200"), (1, "-1e15"), (2, "-1e300")])
+def test_a_number_too_large_for_a_date_is_named(saved, style, value):
+    path = saved(f'<row r="3"><c r="B3" s="{style}"><v>{value}</v></c></row>')
+    with pytest.raises(InputError, match="'Sheet', row 3 has a number that is formatted as a date"):
+        rows_of(path)
+
+
+def test_strict_open_xml(saved):
+    def strict(name, xml):
+        return re.sub(
+            r"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006", r"purl.oclc.org/ooxml/\1", xml
+        )
+
+    path = saved(FIGURES_HEADER + '<row><c/><c s="3"><v>0.25</v></c></row>', edit=strict)
+    assert rows_of(path)[1] == ["", "0.3"]
+
+
+def test_a_password_is_named(tmp_path):
+    (tmp_path / "book.xlsx").write_bytes(bytes.fromhex("d0cf11e0a1b11ae1") + bytes(504))
+    with pytest.raises(InputError, match="protected by a password"):
+        rows_of(tmp_path / "book.xlsx")
+
+
 def test_rows_keep_their_places(saved):
     path = saved(
         '<row r="2"><c r="B2"><v>1</v></c></row>'
         '<row r="3" hidden="1"><c r="C3"><v>2</v></c><c r="D3" s="1"/></row>'
         '<row r="5"/>',
-        after='<mergeCells><mergeCell ref="B2:B3"/></mergeCells>',
     )
-    assert rows_of(path) == [["", "", ""], ["", "1", ""], ["", "1", "2"]]
+    assert rows_of(path) == [["", "", ""], ["", "1", ""], ["", "", "2"]]
 
 
 def test_a_far_cell_does_not_allocate_the_sheet(saved):
@@ -169,7 +250,7 @@ def test_hidden_sheets_and_charts_are_left_out(tmp_path):
         book.create_sheet(state).sheet_state = state
     book.create_chartsheet("chart").add_chart(BarChart())
     book.save(tmp_path / "book.xlsx")
-    assert excel.Workbook(tmp_path / "book.xlsx", displayed=False).titles == ["Sheet", "visible"]
+    assert [sheet.title for sheet in sheets_of(tmp_path / "book.xlsx")] == ["Sheet", "visible"]
 
 
 def test_a_changed_byte_is_refused(saved):
@@ -188,14 +269,20 @@ def test_the_unpacked_size_is_limited(saved, monkeypatch):
 @pytest.mark.parametrize(
     ("rows", "shown"),
     [
-        ('<row r="2"><c r="C2" s="3"><v>0.25</v></c></row>', [["", "", ""], ["", "", "0.3"]]),
-        ('<row><c><v>0.25</v></c><c s="3"><v>0.25</v></c></row>' * 2, [["0.25", "0.3"]] * 2),
-        ('<row r="1"><c r="A1" s="3"/><c r="B1"><v>0.25</v></c><c r="C1" s="3"/></row>', [["", "0.25"]]),
-        (one_cell("<v>0</v>", ' s="3" t="s"'), [["a"]]),
-        (one_cell("<v>1</v>", ' s="3" t="b"'), [["True"]]),
+        ('<row r="3"><c r="B3" s="3"><v>0.25</v></c></row>', [["", ""], ["", "0.3"]]),
+        ('<row><c s="3"><v>0.25</v></c><c s="3"><v>0.25</v></c></row>' * 2, [["0.25", "0.3"]] * 2),
+        ('<row><c r="A2" s="3"/><c r="B2"><v>0.25</v></c><c r="C2" s="3"/></row>', [["", "0.25"]]),
+        ('<row><c r="B2" s="3" t="s"><v>0</v></c></row>', [["", "a"]]),
+        ('<row><c r="B2" s="3" t="b"><v>1</v></c></row>', [["", "True"]]),
     ],
-    ids=["far from the corner", "no places", "styles with no value", "text", "boolean"],
+    ids=["after a gap", "no places", "styles with no value", "text", "boolean"],
 )
-def test_a_format_shows_only_its_own_number(saved, rows, shown):
-    book = excel.Workbook(saved(rows), displayed=True)
-    assert list(book.rows(book.titles[0])) == shown
+def test_a_format_shows_only_its_own_figure(saved, rows, shown):
+    assert rows_of(saved(FIGURES_HEADER + rows))[1:] == shown
+
+
+def test_a_long_merge_does_not_allocate_the_sheet(saved):
+    rows = FIGURES_HEADER + '<row r="2"><c r="B2"><v>1</v></c><c r="ZZ2"><v>1</v></c></row>'
+    path = saved(rows, after='<mergeCells><mergeCell ref="B2:B1048576"/></mergeCells>')
+    with pytest.raises(InputError, match="reaches row 1,048,576"):
+        rows_of(path)

@@ -10,9 +10,10 @@ from bncheck.model import naming
 from bncheck.model.matching import candidates, fold
 from bncheck.model.network import Network
 from bncheck.tabular import conditions, totals
+from bncheck.tabular.cells import conversion_hint
 from bncheck.tabular.conditions import Conditions
 from bncheck.tabular.numerals import Figures, as_text, read_figures
-from bncheck.tabular.predictions import column_labels, is_saved_index, prediction_columns
+from bncheck.tabular.predictions import column_labels, is_saved_index, names_an_event, prediction_columns
 from bncheck.tabular.sheets import Sheet, Source, column_names, load
 
 REQUIRED = ("target", "state", "probability")
@@ -41,7 +42,12 @@ def load_outputs(source: Source, network: Network) -> Sheet:
     """A table of figures, long or wide."""
     labels = column_labels(network)
     states = naming.cell_values(network)
-    sheet = load(source, (*COLUMNS, *naming.headings(network), *labels), values=states, displayed=True)
+
+    def holds_figures(label: str) -> bool:
+        return "probability" in candidates(label, COLUMNS) or names_an_event(network, label)
+
+    names = (*COLUMNS, *naming.headings(network), *labels)
+    sheet = load(source, names, values=states, holds_figures=holds_figures)
     return totals.set_aside(sheet, states)
 
 
@@ -95,7 +101,10 @@ def _answer(sheet: Sheet, network: Network, row: Hashable, cells: dict[str, str]
     try:
         event = conditions.parse_event(network, cells["target"], cells["state"])
     except InputError as error:
-        raise sheet.error(str(error), f"row {row}", "columns 'target' and 'state'") from None
+        targets = naming.variables_called(network, cells["target"])
+        states = [state for name in targets for state in network[name].states]
+        hint = conversion_hint(cells["state"], states) if sheet.is_text else ""
+        raise sheet.error(f"{error}{hint}", f"row {row}", "columns 'target' and 'state'") from None
     if not cells["probability"]:
         raise sheet.error("The cell is empty.", f"row {row}", "column 'probability'")
     asked = conditions.parse_conditions(network, cells, sheet, row)

@@ -17,7 +17,7 @@ from bncheck.model.legend import legend_of
 from bncheck.model.matching import candidates, fold, match_variable
 from bncheck.model.network import Codes, Floats, Network, Variable
 from bncheck.tabular import evidence, totals, weights
-from bncheck.tabular.cells import LISTED_ROWS, UNOBSERVED_MARK, may_mix_types
+from bncheck.tabular.cells import LISTED_ROWS, UNOBSERVED_MARK, conversion_hint, may_mix_types
 from bncheck.tabular.sheets import Sheet, Source, column_names, load
 
 UNOBSERVED = ("", UNOBSERVED_MARK)
@@ -185,7 +185,8 @@ def _encode_column(
                 lookup[index] = code_of.get(_state(variable, str(values[index]), readings), -1)
             except InputError as error:
                 row = column.index[int(np.argmax(indices == index))]
-                raise sheet.error(str(error), f"row {row}", f"column {column.name!r}") from None
+                hint = conversion_hint(str(values[index]), variable.states) if sheet.is_text else ""
+                raise sheet.error(f"{error}{hint}", f"row {row}", f"column {column.name!r}") from None
     lookup.append(-1)  # For a missing cell, whose index is -1.
     return np.array(lookup, dtype=dtype).take(indices)
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ _FORMULA_START = re.compile(r"\s*[-+=@]")
 _NO_FORMULA = re.compile(r"[-+=@/\s]+|[-+](\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?%?")
 # An apostrophe here is taken for an escape, whichever program put it there.
 _ESCAPED = re.compile(r"'+[-+=@\s]")
+_DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d( .*)?|(\d+ days?, )?\d+:\d\d:\d\d")
+_TYPED_LIKE_A_DATE = re.compile(r"\d ?[-/:] ?\d")  # Such as 08:00, 1/2 and 5-10.
 
 
 def escape(text: str) -> str:
@@ -35,6 +38,25 @@ def escape(text: str) -> str:
 
 def unescape(text: str) -> str:
     return text[1:] if _ESCAPED.match(text) else text
+
+
+def conversion_hint(text: str, states: Iterable[str]) -> str:
+    """A sentence to end an error with, if a spreadsheet may have made the text out of a state."""
+    value = number(text)
+    if value is not None:
+        kind = "number"
+        typed = [state for state in states if state.endswith("%") and number(state[:-1]) == value * 100]
+    elif _DATE_OR_TIME.fullmatch(text):
+        kind = "date or time"
+        typed = [state for state in states if _TYPED_LIKE_A_DATE.search(state)]
+    else:
+        return ""
+    if not typed:
+        return ""
+    return (
+        f" A spreadsheet turns text such as {min(typed)!r} into a {kind}. "
+        "Format the column as Text, and enter the states again."
+    )
 
 
 def as_floats(column: "pd.Series[Any]") -> Floats:

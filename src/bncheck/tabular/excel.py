@@ -1,131 +1,78 @@
-"""Cells of xlsx workbooks, in as text and out without becoming formulas."""
+"""Workbooks in xlsx: the table in one is found and read, and text is written without becoming a formula."""
 
 import io
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from decimal import ROUND_HALF_UP, Decimal, localcontext
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+import pandas as pd
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from bncheck.errors import InputError
-from bncheck.tabular.cells import Row
-from bncheck.tabular.excel_package import NumberFormats, Package, check_sheet
+from bncheck.errors import InputError, listing
+from bncheck.tabular import grid
+from bncheck.tabular.excel_package import Package, reading
+from bncheck.tabular.header import ExpectedHeader
+from bncheck.tabular.number_formats import MAX_DIGITS
+from bncheck.tabular.worksheet import Worksheet
 
 # Excel's own limits.
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384
 MAX_CELL_CHARACTERS = 32_767
-MAX_DIGITS = 15
 
 _QUOTED_CHARACTERS = 40  # How much of a cell a message shows.
-_NUMBER_FORMAT = re.compile(
-    r"[#,0]*0(?:\.(?P<decimals>0*#*))?(?P<exponent>E[+-]0+)? ?(?P<percent>%?)", re.IGNORECASE
-)
-# The parts of a number format that show no digit: quoted text, [colours], padding and escaped characters.
-_DECORATION = re.compile(r'"[^"]*"|\[[^]]*]|[_*\\].')
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 # openpyxl's codes for the type of a cell.
 _NUMBER, _TEXT = "n", "s"
-_NUMBERS = (int, float)
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # The libraries share no class of error for a damaged file.
-        raise InputError(f"This is not a readable xlsx workbook ({error}).") from error
 
 
 class Workbook:
-    """The visible sheets of a workbook. With `displayed`, numbers read as their formats show them."""
-
-    def __init__(self, path: Path, displayed: bool) -> None:
+    def __init__(self, path: Path) -> None:
         content = path.read_bytes()
-        with _reading():
-            package = Package(content)
-            book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-            self._sheets: dict[str, CalamineSheet] = {}
-            self._formats: dict[str, NumberFormats] = {}
-            for sheet in book.sheets_metadata:
-                if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
-                    self._formats[sheet.name] = _checked_formats(package, sheet.name, displayed)
-                    self._sheets[sheet.name] = book.get_sheet_by_name(sheet.name, load_merged_cells=True)
-        self.titles = list(self._sheets)
-        if not self.titles:
-            raise InputError("The workbook has no visible sheet.")
+        with reading():
+            self._package = Package(content)
+            self._book = CalamineWorkbook.from_filelike(io.BytesIO(content))
 
-    def rows(self, title: str) -> Iterator[Row]:
-        """Every row from the first, all of one length. A cell that is merged downwards repeats."""
-        merges = _merges(self._sheets[title])
-        merged_until: dict[int, int] = {}
-        above: Row = []
-        for number, row in enumerate(self._texts(title)):
-            for column, last_row in merged_until.items():
-                if number <= last_row and column < len(above):
-                    row[column] = above[column]
-            merged_until.update(merges.get(number, {}))
-            yield row
-            above = row
-
-    def _texts(self, title: str) -> Iterator[Row]:
-        sheet = self._sheets[title]
-        if sheet.start is None:
-            return
-        _, first_column = sheet.start
-        margin = [""] * first_column  # calamine yields the empty rows at the top, but not the empty columns.
-        rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
-        for number, values in enumerate(rows):
-            row = [value if type(value) is str else _text(value) for value in values]
-            formats = self._formats[title].get(number)
-            if formats:
-                for i, value in enumerate(values):
-                    if first_column + i in formats and type(value) in _NUMBERS:
-                        row[i] = _as_displayed(row[i], formats[first_column + i])
-            yield margin + row
+    def sheets(self, expected: ExpectedHeader, *, visible: bool = True) -> list[Worksheet]:
+        """The visible sheets of cells, or else the hidden ones."""
+        return [
+            Worksheet(self._package, self._book, sheet.name, expected)
+            for sheet in self._book.sheets_metadata
+            if sheet.typ == SheetTypeEnum.WorkSheet and (sheet.visible == SheetVisibleEnum.Visible) == visible
+        ]
 
 
-def _checked_formats(package: Package, title: str, displayed: bool) -> NumberFormats:
-    """Check a sheet, and give its formats if they count. Its XML is let go before calamine reads the cells."""
-    xml = package.sheet_xml(title)
-    check_sheet(title, xml)
-    return package.number_formats(xml) if displayed else {}
+def read(
+    path: Path, expected: ExpectedHeader, holds_figures: Callable[[str], bool]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table on the best visible sheet, and notes on what was skipped."""
+    book = Workbook(path)
+    sheets = book.sheets(expected)
+    if not sheets:
+        raise InputError("The workbook has no visible sheet.")
+    named = [sheet for sheet in sheets if sheet.score.has_name]
+    for sheet in named or sheets:  # Without its results, a sheet may look emptier than it is.
+        sheet.require_results()
+    tables = _with_tables(sheets)
+    if not tables and (hidden := _with_tables(book.sheets(expected, visible=False))):
+        raise InputError(f"The table is on the hidden sheet {hidden[0].title!r}. Unhide it.")
+    best = max(tables or sheets, key=lambda sheet: sheet.score)
+    equals = [sheet.title for sheet in tables if sheet.score == best.score]
+    if len(equals) > 1:
+        raise InputError(f"The sheets {listing(map(repr, equals))} each hold such a table. Keep only one.")
+    if not best.has_rows():
+        raise InputError(f"The sheet {best.title!r} is empty, or has no rows below its header.")
+    frame, notes = grid.below_header(best.rows(holds_figures), expected)
+    if len(sheets) > 1:
+        notes.insert(0, f"Only the sheet {best.title!r} was read.")
+    return frame, notes
 
 
-def _merges(sheet: CalamineSheet) -> dict[int, dict[int, int]]:
-    """For each row where merged cells start, their columns and last rows."""
-    merges: dict[int, dict[int, int]] = {}
-    for (first_row, column), (last_row, _) in sheet.merged_cell_ranges:
-        merges.setdefault(first_row, {})[column] = last_row
-    return merges
-
-
-def _text(value: object) -> str:
-    if isinstance(value, CellError):
-        return value.value
-    if isinstance(value, float):  # A workbook has no other kind of number, and shows 2.0 as 2.
-        return str(value).removesuffix(".0")
-    return str(value)
-
-
-def _as_displayed(number: str, number_format: str) -> str:
-    """The number as a fixed, percent or scientific format shows it; in full under any other format."""
-    for_positives = _DECORATION.sub("", number_format).split(";")[0]
-    parts = _NUMBER_FORMAT.fullmatch(for_positives.strip())
-    if not parts:
-        return number
-    value = Decimal(number).scaleb(2 if parts["percent"] else 0)
-    decimals = len(parts["decimals"] or "")
-    notation = "e" if parts["exponent"] else "f"
-    with localcontext(rounding=ROUND_HALF_UP):
-        return f"{value:.{decimals}{notation}}{parts['percent']}"
+def _with_tables(sheets: list[Worksheet]) -> list[Worksheet]:
+    return [sheet for sheet in sheets if sheet.score.has_name and sheet.has_rows()]
 
 
 def write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

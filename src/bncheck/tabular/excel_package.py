@@ -2,126 +2,96 @@
 
 import io
 import posixpath
-import re
-import string
 import zipfile
-from xml.parsers import expat
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from xml.etree.ElementTree import Element
 
 from defusedxml import ElementTree
 
 from bncheck.errors import InputError
+from bncheck.tabular.number_formats import GENERAL
+from bncheck.tabular.sheet_xml import Place, cell_styles
 
 MAX_UNPACKED_BYTES = 2**30
-MAX_SPANNED_CELLS = 50_000_000
-"""calamine takes 32 bytes for each cell of the rectangle around a sheet's values, empty or not."""
 
-NumberFormats = dict[int, dict[int, str]]
-"""The format of each cell that has one, by its row and its column. Both count from 0."""
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # How an encrypted workbook starts, and one of Excel 97 too.
+_TRUE, _FALSE = ("1", "true"), ("0", "false")
 
-_GENERAL = "General"
-_LINK_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
-# An element that ends in `/>` is a cell with a style and no value.
-_COLUMN_WITH_VALUE = re.compile(rb' r="([A-Z]+)[0-9]+"[^>/]*>')
-_ROW_WITH_VALUE = re.compile(rb' r="[A-Z]+([0-9]+)"[^>/]*>')
-# Of the formulas with an empty value, only those of the type `str` have a result: the empty text.
-_FORMULA_WITHOUT_RESULT = re.compile(
-    rb'<c (?![^>]*t="str")[^>]*?r="(\w+)"[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
-)
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Turn a library's failure to read a workbook into our own error."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # The libraries share no class of error for a damaged file.
+        raise InputError(f"This is not a readable xlsx workbook ({error}).") from error
 
 
 class Package:
     def __init__(self, content: bytes) -> None:
+        if content.startswith(_COMPOUND_FILE):
+            raise InputError(
+                "The workbook is protected by a password, or is an .xls file under another name. "
+                "Save a copy as .xlsx with no password."
+            )
         self._archive = zipfile.ZipFile(io.BytesIO(content))
         if sum(part.file_size for part in self._archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError("The workbook unpacks to more than 1 GB, which is the limit. Use CSV.")
         if damaged := self._archive.testzip():  # calamine stops reading a part before its checksum.
             raise zipfile.BadZipFile(f"{damaged} is damaged")
+        book_part = dict(self._links("").values())["officeDocument"]
+        self._book = self._parsed(book_part)
+        self._book_links = self._links(book_part)
+        self._parts_by_kind = dict(self._book_links.values())
 
     def sheet_xml(self, title: str) -> bytes:
-        return self._archive.read(self._sheet_part(title))
+        sheet = next(each for each in self._book.iterfind("{*}sheets/{*}sheet") if each.get("name") == title)
+        # Strict Open XML has this attribute in another namespace.
+        link = next(value for name, value in sheet.items() if name.endswith("}id"))
+        _, part = self._book_links[link]
+        return self._archive.read(part)
 
-    def number_formats(self, xml: bytes) -> NumberFormats:
-        """Of the sheet that has this XML."""
-        by_style = self._formats_by_style()
-        return _formatted_cells(xml, by_style) if by_style else {}
+    def has_placeholders(self) -> bool:
+        """Whether the writer left the formulas to be calculated later. XlsxWriter stores 0 for each then.
+
+        Only a program that calculates writes the order in which it did so, the calculation chain.
+        """
+        settings = self._book.find("{*}calcPr")
+        if settings is None or "calcChain" in self._parts_by_kind:
+            return False
+        return settings.get("fullCalcOnLoad") in _TRUE or settings.get("calcOnSave") in _FALSE
+
+    def number_formats(self, title: str, columns: Collection[int]) -> dict[Place, str]:
+        """The format of the cells in some columns. It is General for a cell that is left out."""
+        codes = self._formats_by_style() if columns else {}
+        styles = cell_styles(self.sheet_xml(title), columns) if codes else {}
+        return {place: codes[style] for place, style in styles.items() if style in codes}
 
     def _formats_by_style(self) -> dict[int, str]:
         """The number format of each style that has one."""
         from openpyxl.styles.numbers import BUILTIN_FORMATS
 
-        parts = dict(self._links(self._book_part()).values())
-        if "styles" not in parts:
+        if "styles" not in self._parts_by_kind:
             return {}
-        styles = ElementTree.fromstring(self._archive.read(parts["styles"]))
+        styles = self._parsed(self._parts_by_kind["styles"])
         codes = dict(BUILTIN_FORMATS)
         for custom in styles.iterfind("{*}numFmts/{*}numFmt"):
-            codes[int(custom.attrib["numFmtId"])] = custom.attrib["formatCode"]
-        used = [codes.get(int(xf.get("numFmtId", 0)), _GENERAL) for xf in styles.iterfind("{*}cellXfs/{*}xf")]
-        return {style: code for style, code in enumerate(used) if code != _GENERAL}
+            codes[int(custom.attrib["numFmtId"])] = custom.attrib["formatCode"] or GENERAL
+        ids = [int(xf.get("numFmtId", 0)) for xf in styles.iterfind("{*}cellXfs/{*}xf")]
+        used = [codes.get(each, f"built-in {each}") for each in ids]  # Other ids depend on the language.
+        return {style: code for style, code in enumerate(used) if code != GENERAL}
 
-    def _book_part(self) -> str:
-        return dict(self._links("").values())["officeDocument"]
-
-    def _sheet_part(self, title: str) -> str:
-        book = self._book_part()
-        sheets = ElementTree.fromstring(self._archive.read(book)).iterfind("{*}sheets/{*}sheet")
-        link = next(sheet.attrib[_LINK_ID] for sheet in sheets if sheet.attrib["name"] == title)
-        _, part = self._links(book)[link]
-        return part
+    def _parsed(self, part: str) -> Element:
+        return ElementTree.fromstring(self._archive.read(part))
 
     def _links(self, source: str) -> dict[str, tuple[str, str]]:
         """The kind and name of each part that a part refers to, by its id. The archive itself has no name."""
         folder, name = posixpath.split(source)
-        listed = self._archive.read(posixpath.join(folder, "_rels", f"{name}.rels"))
         links = {}
-        for link in ElementTree.fromstring(listed):
+        for link in self._parsed(posixpath.join(folder, "_rels", f"{name}.rels")):
             part = posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/")
             links[link.attrib["Id"]] = posixpath.basename(link.attrib["Type"]), part
         return links
-
-
-def check_sheet(title: str, xml: bytes) -> None:
-    """Refuse a formula that calamine would read as an empty cell, and a sheet that would exhaust memory."""
-    from openpyxl.utils import column_index_from_string, get_column_letter
-
-    formula = _FORMULA_WITHOUT_RESULT.search(xml) if b"<f" in xml else None  # The plain search is quicker.
-    if formula:
-        problem = f"In the sheet {title!r}, the formula in {formula[1].decode()} has no stored result."
-        raise InputError(f"{problem} Open the file in a spreadsheet and save it.")
-    columns = {letters.decode() for letters in set(_COLUMN_WITH_VALUE.findall(xml))}
-    width = max(map(column_index_from_string, columns), default=0)
-    height = max(map(int, set(_ROW_WITH_VALUE.findall(xml))), default=0)
-    if height * width > MAX_SPANNED_CELLS:
-        raise InputError(
-            f"The sheet {title!r} reaches row {height:,} and column {get_column_letter(width)}, and the "
-            f"limit is {MAX_SPANNED_CELLS:,} cells. Delete any stray cell far from the table, or use CSV."
-        )
-
-
-def _formatted_cells(xml: bytes, by_style: dict[int, str]) -> NumberFormats:
-    """A row or a cell that does not give its place, in `r`, follows the one before it."""
-    from openpyxl.utils import column_index_from_string
-
-    formats: NumberFormats = {}
-    row = column = -1
-
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal row, column
-        if tag.endswith("}row"):
-            row = int(attributes["r"]) - 1 if "r" in attributes else row + 1
-            column = -1
-        elif tag.endswith("}c"):
-            letters = attributes.get("r", "").rstrip(string.digits)
-            column = column_index_from_string(letters) - 1 if letters else column + 1
-            style = int(attributes.get("s", 0))
-            if style in by_style:
-                formats.setdefault(row, {})[column] = by_style[style]
-
-    def refuse_doctype(*_: object) -> None:
-        raise ValueError("a sheet has a DOCTYPE")
-
-    parser = expat.ParserCreate(namespace_separator="}")
-    parser.StartElementHandler = start
-    parser.StartDoctypeDeclHandler = refuse_doctype  # Its entities could expand without bound.
-    parser.Parse(xml, True)
-    return formats

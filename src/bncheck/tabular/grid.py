@@ -28,12 +28,12 @@ def below_header(
     `clean` is applied to the text of each cell.
     """
     top = list(itertools.islice(rows, HEADER_ROWS))
-    header = max(top, key=expected.score, default=[])
+    position, header = expected.find(top)
     if _is_blank(header):
         raise InputError("There is no table: the file is empty, or has no header near the top.")
-    header_row = top.index(header) + 1
+    header_row = position + 1
     short_rows: list[int] = []
-    above_header = top[: header_row - 1]
+    above_header = top[:position]
     below: Iterator[Row] = itertools.chain(top[header_row:], rows)
     is_fenced = sum(map(_is_fence, above_header)) % 2 == 1
     inside = itertools.takewhile(lambda row: not _is_fence(row), below) if is_fenced else below

@@ -30,16 +30,22 @@ class ExpectedHeader:
 
     def score(self, row: Row) -> HeaderScore:
         cells = {cell.strip() for cell in row} - {""}
-        named = [cell for cell in cells if self._is_name(cell)]
+        named = [cell for cell in cells if self.is_name(cell)]
         return HeaderScore(
             sure_names=sum(cell not in self.values for cell in named),
             has_name=bool(named),
             distinct_cells=len(cells),
         )
 
-    def best_score(self, rows: Iterable[Row]) -> HeaderScore:
-        """The score of the likeliest header among the rows at the top."""
-        return max(map(self.score, itertools.islice(rows, HEADER_ROWS)), default=HeaderScore())
+    def find(self, rows: Iterable[Row]) -> tuple[int, Row]:
+        """The likeliest header among the rows at the top, after its position among them."""
+        top = list(itertools.islice(rows, HEADER_ROWS)) or [[]]
+        header = max(top, key=self.score)
+        return top.index(header), header
 
-    def _is_name(self, cell: str) -> bool:
+    def best_score(self, rows: Iterable[Row]) -> HeaderScore:
+        _, header = self.find(rows)
+        return self.score(header)
+
+    def is_name(self, cell: str) -> bool:
         return any(candidates(text, self.names) for text in {cell, unescape(cell)})

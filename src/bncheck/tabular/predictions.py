@@ -72,6 +72,14 @@ def is_saved_index(label: Hashable) -> bool:
     return bool(_SAVED_INDEX.fullmatch(fold(str(label))))
 
 
+def names_an_event(network: Network, label: str) -> bool:
+    """Whether the label heads a column of predictions. A faulty one is left to `prediction_columns`."""
+    try:
+        return _event(network, label.strip()) is not None
+    except InputError:
+        return False
+
+
 def prediction_columns(sheet: Sheet, network: Network) -> dict[int, Event]:
     """The event of each column that is named like `Target=state` or `Target_state`, by position."""
     found = {}

@@ -61,16 +61,20 @@ def column_names(frame: pd.DataFrame) -> str:
 
 
 def load(
-    source: Source, names: tuple[str, ...], *, values: Collection[str] = (), displayed: bool = False
+    source: Source,
+    names: tuple[str, ...],
+    *,
+    values: Collection[str] = (),
+    holds_figures: Callable[[str], bool] = lambda label: False,
 ) -> Sheet:
     """Read a table whose header has some of `names`, and whose cells may hold `values`.
 
-    With `displayed`, a workbook's numbers are taken as their formats show them.
+    In the columns whose label `holds_figures`, a workbook's numbers are taken as their formats show them.
     """
     if isinstance(source, pd.DataFrame):
         return Sheet(source)
     with reading(source):
-        frame, notes = _read_file(Path(source), ExpectedHeader(names, values), displayed)
+        frame, notes = _read_file(Path(source), ExpectedHeader(names, values), holds_figures)
     return Sheet(frame, str(source), tuple(notes), is_text=Path(source).suffix.lower() not in _PARQUET)
 
 
@@ -88,12 +92,14 @@ def reading(source: PathLike) -> Iterator[None]:
         raise InputError(f"{source}: {error}") from error
 
 
-def _read_file(path: Path, expected: ExpectedHeader, displayed: bool) -> tuple[pd.DataFrame, list[str]]:
+def _read_file(
+    path: Path, expected: ExpectedHeader, holds_figures: Callable[[str], bool]
+) -> tuple[pd.DataFrame, list[str]]:
     suffix = path.suffix.lower()
     if suffix in _PARQUET:
         return _parquet(path), []
     if suffix in (".xlsx", ".xlsm"):
-        return _worksheet(excel.Workbook(path, displayed), expected)
+        return excel.read(path, expected, holds_figures)
     if suffix in (".xls", ".ods", ".numbers"):
         raise InputError("This kind of spreadsheet cannot be read. Save it as .xlsx or CSV.")
     return grid.below_header(delimited.rows(path, expected), expected, clean=unescape)
@@ -109,19 +115,3 @@ def _parquet(path: Path) -> pd.DataFrame:
     except (pa.ArrowException, ValueError, KeyError) as error:
         raise InputError(f"This is not a readable Parquet file ({error}).") from error
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
-
-
-def _worksheet(book: excel.Workbook, expected: ExpectedHeader) -> tuple[pd.DataFrame, list[str]]:
-    """The sheet whose header has the most names. How wide the header is does not count."""
-    scores = {}
-    for title in book.titles:
-        score = expected.best_score(book.rows(title))
-        scores[title] = score._replace(distinct_cells=0)
-    highest = max(scores.values())
-    best = [title for title, score in scores.items() if score == highest]
-    if len(best) > 1 and highest.has_name:
-        raise InputError(f"The sheets {listing(map(repr, best))} each hold such a table. Keep only one.")
-    frame, notes = grid.below_header(book.rows(best[0]), expected)
-    if len(book.titles) > 1:
-        notes.insert(0, f"Only the sheet {best[0]!r} was read.")
-    return frame, notes
