@@ -10,6 +10,7 @@ import pytest
 import bncheck
 from bncheck import Network, Variable
 from support import READERS, SHARED
+from support.pages import page_of, words
 
 EVERY_FORMAT = "xdsl+bif+xmlbif+net"
 
@@ -46,6 +47,28 @@ def test_a_misread_fails_and_says_what_it_does_to_the_cases():
     # P(Tea=yes) goes from 0.8 to 0.2, stays at 0.5, and goes from 0.575 to 0.425.
     assert "In 2 of your 3 cases a posterior is then off by more than 0.01, the worst by 0.6." in read.reason
     assert "The most probable state changes in 2." in read.reason
+
+
+def test_the_table_to_sign_off_shows_each_case_as_the_file_was_read():
+    cases = pd.DataFrame({"Is cold": ["yes", "no", None]})
+    checked("flips", cases=cases, targets="Tea", out="run")
+    table = pd.read_csv("run/cases.csv").query("state == 'yes'")
+    assert table["row"].tolist() == [0, 2, 1]
+    assert table["readers as read"].tolist() == pytest.approx([0.2, 0.425, 0.5])
+    assert table["verdict"].tolist() == ["wrong", "wrong", "pass"]
+    assert set(table["readers verdict"]) == {"pass"}
+    assert "Cases by their worst verdict: 2 wrong 1 pass" in words(page_of("run"))
+
+
+@pytest.mark.parametrize(
+    ("fault", "tasks", "verdict"),
+    [("none", None, "pass"), ("refuses", None, "pass"), ("refuses", ["read", "marginal"], "error")],
+)
+def test_no_case_is_signed_off_if_reading_failed_with_no_model(fault, tasks, verdict):
+    checked(fault, cases=pd.DataFrame({"Is cold": ["yes", "no"]}), tasks=tasks, out="run")
+    table = pd.read_csv("run/cases.csv")
+    assert set(table["verdict"]) == {verdict}
+    assert ("readers as read" in table) == (verdict == "error")
 
 
 def test_without_cases_the_effect_is_measured_on_drawn_ones():

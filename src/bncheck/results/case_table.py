@@ -1,6 +1,6 @@
 """The table to sign off: a row for each of the user's cases, targets and states, the worst first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,12 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bncheck.errors import OutOfReach
 from bncheck.model.network import Floats
-from bncheck.results.result import Result
+from bncheck.reference.marginal_queries import posteriors_of
+from bncheck.results.result import Finding, Result
 from bncheck.tabular import Cases
-from bncheck.tasks.common.judgement import VERDICTS
-from bncheck.tasks.common.posterior import PosteriorTrial
-from bncheck.tasks.common.questions import pairs
+from bncheck.tasks.common.judgement import VERDICTS, Verdict
+from bncheck.tasks.common.posterior import PosteriorTrial, exact_bound
+from bncheck.tasks.common.questions import FileQuestion, pairs
+from bncheck.tasks.common.rules import count_misses
+from bncheck.tasks.read import misread_model
 
 Ranks = NDArray[np.int64]
 """Verdicts, as positions in VERDICTS."""
@@ -42,9 +46,7 @@ class CaseTable:
         }
         worst_rank = np.where(logs == -np.inf, VERDICTS.index("undefined"), len(VERDICTS) - 1)
         worst_error = np.full(len(right), np.nan)
-        answered = [result for result in results if result.task == self.trials[0].question.task]
-        for result in answered:
-            name, (values, ranks) = result.name_among(answered), self._answers(result)
+        for name, (values, ranks) in self._by_backend(results):
             columns[name] = values
             columns[f"{name} error"] = np.abs(values - right)
             columns[f"{name} verdict"] = np.array(VERDICTS)[ranks]
@@ -59,6 +61,35 @@ class CaseTable:
         ids.columns = pd.Index([f"{name} (input)" if name in columns else str(name) for name in ids.columns])
         worst_first = np.lexsort((-np.nan_to_num(worst_error, nan=np.inf), worst_rank))
         return pd.concat([ids, pd.DataFrame(columns)], axis=1).iloc[worst_first]
+
+    def _by_backend(self, results: Sequence[Result]) -> Iterator[tuple[str, tuple[Floats, Ranks]]]:
+        """An engine answers on the right model, so a failure to read the user's file has columns of its own."""
+        for result in results:
+            if result.task == self.trials[0].question.task:
+                yield result.name_among(results), self._answers(result)
+        for result in results:
+            if result.failed and result.findings and _is_about_own_file(result.findings[0]):
+                yield f"{result.name_among(results)} as read", self._as_read(result)
+
+    def _as_read(self, result: Result) -> tuple[Floats, Ranks]:
+        """The exact posteriors of what the library loaded. If there are none, each case has the result's verdict."""
+        posteriors, count = self._misread_posteriors(result.findings[0]), len(self.trials)
+        verdicts = map(_verdict_as_read, self.trials, posteriors) if posteriors else [result.verdict] * count
+        ranks = [VERDICTS.index(verdict) for verdict in verdicts]
+        return self._end_to_end(posteriors or [None] * count), self._for_each_cell(ranks)
+
+    def _misread_posteriors(self, finding: Finding) -> list[Floats] | None:
+        misread = misread_model(finding.trial, finding.outcome.value, finding.judgement)
+        if misread is None:
+            return None
+        # The file may have other names than the cases, for the same variables in the same order.
+        network = self.trials[0].network.with_tables(v.table for v in misread)
+        cases = network.encode([trial.question.given for trial in self.trials])
+        try:
+            posteriors, _ = posteriors_of(network, cases, [trial.question.targets for trial in self.trials])
+        except OutOfReach:
+            return None
+        return posteriors
 
     def _answers(self, result: Result) -> tuple[Floats, Ranks]:
         """A backend's number and verdict for each cell. A case that it was never asked is inconclusive."""
@@ -83,6 +114,20 @@ class CaseTable:
         return np.concatenate(
             [_cells(answer, width) for answer, width in zip(answers, self._widths, strict=True)]
         )
+
+
+def _is_about_own_file(finding: Finding) -> bool:
+    question = finding.trial.question
+    return isinstance(question, FileQuestion) and question.file is not None
+
+
+def _verdict_as_read(trial: PosteriorTrial, posterior: Floats) -> Verdict:
+    """A reader may round to float32 without being wrong."""
+    if trial.truth.skip_reason:
+        return "inconclusive"
+    if trial.truth.impossible:
+        return "undefined"
+    return "wrong" if count_misses(posterior, trial.truth.value, exact_bound(trial, "float32")) else "pass"
 
 
 def _evidence(trial: PosteriorTrial) -> NDArray[np.object_]:

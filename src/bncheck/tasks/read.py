@@ -11,7 +11,7 @@ import numpy as np
 from bncheck import formats
 from bncheck.backends.manifest import Engine
 from bncheck.contract import RenamedTables, Tables
-from bncheck.errors import listing
+from bncheck.errors import InputError, listing
 from bncheck.formats.draft import first_parent_fastest
 from bncheck.formats.names import identifiers
 from bncheck.model.keeping import per_network
@@ -104,9 +104,8 @@ class ReadTask(Task[FileQuestion, Network]):
         tables = returned_tables(network, answer)
         found = _judge_tables(network, tables, f"In {self.describe(question)},")
         notes = [found.reason]
-        if found.verdict == "wrong" and found.symptom != Symptom.WEIGHTS and question.file:
-            read = [_rescaled(table, np.inf) for table in tables]
-            notes.append(effect_of_misread(network, read, question.cases, question.targets))
+        if question.file and (misread := misread_model(trial, answer, found)):
+            notes.append(effect_of_misread(network, misread, question.cases, question.targets))
         renamed = renamings(answer)
         if question.file and renamed:
             notes.append(f"It renames the variables: {listing(renamed, SHOWN)}.")
@@ -148,6 +147,17 @@ def _written_text(network: Network, question: FileQuestion) -> str:
 def _plain_text(model: Network, format: str) -> str:
     with warnings.catch_warnings(action="ignore"):
         return formats.dumps(model, format)
+
+
+def misread_model(trial: Trial[FileQuestion, Network], answer: Any, judgement: Judgement) -> Network | None:
+    """The network that a reader loaded in place of the right one, unless it is right or no network at all."""
+    if judgement.verdict != "wrong" or judgement.symptom in (Symptom.WEIGHTS, Symptom.MALFORMED):
+        return None
+    network = trial.truth.value
+    try:
+        return network.with_tables(_rescaled(table, np.inf) for table in returned_tables(network, answer))
+    except InputError:
+        return None
 
 
 def renamings(answer: RenamedTables | Tables) -> list[str]:

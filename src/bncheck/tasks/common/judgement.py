@@ -79,6 +79,8 @@ class Judgement:
     assertion: Assertion | None = None
     by_chance: bool = False
     """The test was statistical, so the failure must be confirmed on a fresh seed."""
+    wrong_entries: int | None = None
+    """How many of the answer's numbers are beyond their bounds, if it is held to them entry by entry."""
 
     @property
     def kind(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bncheck import reference
-from bncheck.errors import InputError, OutOfReach
+from bncheck.errors import OutOfReach
 from bncheck.model.network import Floats, Network
 from bncheck.reference.queries import end_to_end
 from bncheck.tasks.common import rules
@@ -17,10 +17,8 @@ DRAWN_CASES = 100
 OBSERVED_SHARE = 0.3
 
 
-def effect_of_misread(
-    network: Network, tables: Sequence[Floats], cases: Cases | None, targets: Sequence[str]
-) -> str:
-    """A sentence on the user's cases, or else on drawn ones. Nothing if the tables give no posteriors."""
+def effect_of_misread(network: Network, as_read: Network, cases: Cases | None, targets: Sequence[str]) -> str:
+    """A sentence on the user's cases, or else on drawn ones. Nothing if the reference cannot afford them."""
     which = "{:,} drawn cases" if cases is None else "your {:,} cases"
     if cases is None:
         count = 1 if is_dense(network) else DRAWN_CASES
@@ -28,8 +26,8 @@ def effect_of_misread(
     codes, targets = network.encode(cases), targets or network.names
     try:
         right = reference.posteriors(network, codes, targets)
-        misread = reference.posteriors(network.with_tables(tables), codes, targets)
-    except (InputError, OutOfReach):
+        misread = reference.posteriors(as_read, codes, targets)
+    except OutOfReach:
         return ""
     possible = np.isfinite(right.log_evidence)
     both = possible & np.isfinite(misread.log_evidence)

@@ -93,37 +93,38 @@ class PosteriorTask(QueryTask[Floats]):
         return found
 
     def _judge_exact(self, trial: PosteriorTrial, engine: Engine, got: Floats) -> Judgement:
-        expected, rule = trial.truth.value.ravel(), rules.RULES[engine.precision]
+        expected = trial.truth.value.ravel()
         error, index = rules.worst_miss(got, expected, rules.allowed(expected, engine.precision))
         # Nearly every right answer is within the least bound, which is the quicker to find.
         if index is None:
             return Judgement("pass", error=error)
-        relative = rules.inference_error(trial.network, trial.question, trial.truth, engine.precision)
-        bound = relative * expected + rule.absolute
-        _, index = rules.worst_miss(got, expected, bound)
-        if index is None:
-            return Judgement("pass", error=error)
-        return self._miss(trial, got, index, bound[index])
+        return self._held_to(trial, got, exact_bound(trial, engine.precision))
 
     def _judge_polytree(self, trial: PosteriorTrial, engine: Engine, got: Floats) -> Judgement:
-        bound = _converged(trial, engine)
-        error, index = rules.worst_miss(got, trial.truth.value.ravel(), bound)
+        found = self._held_to(trial, got, _converged(trial, engine))
+        if found.verdict == "pass":
+            return found
+        return found.after("Belief propagation is exact on a network with no loops.")
+
+    def _held_to(self, trial: PosteriorTrial, got: Floats, bound: Floats) -> Judgement:
+        """Hold each entry to its bound."""
+        expected = trial.truth.value.ravel()
+        error, index = rules.worst_miss(got, expected, bound)
         if index is None:
             return Judgement("pass", error=error)
-        lead = "Belief propagation is exact on a network with no loops."
-        return self._miss(trial, got, index, bound[index]).after(lead)
+        miss = self._miss(trial, got, index, bound[index])
+        return replace(miss, wrong_entries=rules.count_misses(got, expected, bound))
 
     def _broken_promise(self, trial: PosteriorTrial, engine: Engine, got: Floats) -> Judgement | None:
         """Even in a network with loops, belief propagation is exact away from them, and its zeros are true."""
         question, expected = trial.question, trial.truth.value.ravel()
         clear = regions.free_of_loops(trial.network.do(question.do), question.conditioned)
         bound = np.where(self.entries_of(trial, clear), _converged(trial, engine), np.inf)
-        _, index = rules.worst_miss(got, expected, bound)
-        if index is not None:
-            lead = (
+        found = self._held_to(trial, got, bound)
+        if found.verdict != "pass":
+            return found.after(
                 "Belief propagation is exact here: the target, the evidence and their ancestors hold no loop."
             )
-            return self._miss(trial, got, index, bound[index]).after(lead)
         # A loop can count evidence twice, which squares a probability. Below this, the square underflows.
         least = math.sqrt(np.finfo(engine.precision).smallest_normal)
         zeroed = np.where(got == 0, expected, 0)
@@ -183,6 +184,12 @@ def why_inexact(network: Network, question: Query, engine: Engine) -> str:
     if question.rows:
         return f"It estimates from {question.rows:,} draws."
     return "The engine is approximate by design."
+
+
+def exact_bound(trial: PosteriorTrial, precision: str) -> Floats:
+    """The error allowed to an exact engine in each entry."""
+    relative = rules.inference_error(trial.network, trial.question, trial.truth, precision)
+    return relative * trial.truth.value.ravel() + rules.RULES[precision].absolute
 
 
 def _converged(trial: PosteriorTrial, engine: Engine) -> Floats:

@@ -95,6 +95,11 @@ def worst_miss(got: Floats, expected: Floats, bound: Floats | float) -> tuple[fl
     return float(errors.max()), int(np.argmax(np.where(within, -1, errors)))  # NaN counts as the largest.
 
 
+def count_misses(got: Floats, expected: Floats, bound: Floats) -> int:
+    """How many entries are NaN or beyond their bound."""
+    return got.size - int(np.count_nonzero(np.abs(got - expected) <= bound))
+
+
 def apart(a: float, b: float) -> tuple[str, str]:
     """Two numbers with enough digits to show that they differ."""
     digits = 4

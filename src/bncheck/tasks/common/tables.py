@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,19 +37,21 @@ def compare_tables(
     network: Network, got: Sequence[Floats], expected: Sequence[Floats], precision: str
 ) -> Judgement:
     """Hold each entry to the rule for its precision."""
-    worst, misses = 0.0, []
+    worst, misses, wrong_entries = 0.0, [], 0
     for variable, theirs, ours in zip(network, got, expected, strict=True):
         bound = rules.allowed(ours, precision)
         error, index = rules.worst_miss(theirs, ours, bound)
         worst = max(worst, error)
         if index is not None:
+            wrong_entries += rules.count_misses(theirs, ours, bound)
             cell = np.unravel_index(index, ours.shape)
             asked, probe = _name_entry(network, variable, [int(code) for code in cell])
             misses.append(
                 rules.mismatch(asked, expected=ours[cell], got=theirs[cell], bound=bound[cell], probe=probe)
             )
     if misses:
-        return max(misses, key=lambda miss: math.inf if miss.error is None else miss.error)
+        worst_miss = max(misses, key=lambda miss: math.inf if miss.error is None else miss.error)
+        return replace(worst_miss, wrong_entries=wrong_entries)
     return Judgement("pass", error=worst)
 
 
