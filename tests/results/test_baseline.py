@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -29,6 +30,7 @@ def as_first_released(report):
     lost = dict.fromkeys(["asked", "answered", "covered_variables"]) | {
         "question_set": "",
         "failed_questions": {},
+        "answered_cases": "",
     }
     return replace(report, results=[replace(result, **lost) for result in report])
 
@@ -43,6 +45,7 @@ def as_first_released(report):
         ("", "all:refuse", "no longer checked"),
         ("1:0.001", "all:refuse", "no longer checked"),
         ("", "5:refuse", "It answers"),
+        ("1:0.001", "5:refuse", "It answers"),
     ],
 )
 def test_a_regression_fails(before, after, words):
@@ -74,6 +77,29 @@ def test_a_baseline_from_the_first_release_still_guards(before, after):
 def test_an_approximate_error_may_not_grow():
     assert "grew from 0.01 to 0.015" in new_in(run("all:0.015", "rough"), run("all:0.01", "rough"))
     assert not new_in(run("all:0.01", "rough"), run("all:0.015", "rough"))
+
+
+def test_a_failure_that_is_gone_hides_no_grown_error():
+    before = run("all:0.001 29:exit", "rough")
+    assert "grew from 0.001 to 0.05" in new_in(run("all:0.05", "rough"), before)
+    changes = against_baseline(run("all:0.001", "rough"), before)
+    assert (len(changes["new"]), len(changes["gone"])) == (0, 1)
+
+
+@pytest.mark.parametrize(("role", "task"), [("cases", "marginal"), ("data", "mle")])
+def test_an_old_wrong_entry_hides_no_new_one_in_the_same_answer(tmp_path, role, task):
+    adapter = str(Path(SUBTLE).with_name("spreading.py"))
+    rows = bncheck.sample("asia", 50, seed=0)
+    table = {role: rows[["xray"]] if role == "cases" else rows}
+
+    def stored(wrong):
+        out = tmp_path / wrong
+        bncheck.check("asia", tasks=task, backends=adapter, options={"wrong": wrong}, out=out, **table)
+        return bncheck.read_report(out)
+
+    one, two = stored("smoke"), stored("smoke asia")
+    assert "An answer has 4 wrong entries, where it had 2." in new_in(two, one)
+    assert not new_in(one, two) + new_in(two, two)
 
 
 def test_a_result_that_is_no_longer_run_fails(cli):
@@ -110,13 +136,22 @@ def test_it_says_when_a_frame_changed(role):
     assert not has_changed(baseline, first_released)
 
 
-def test_the_users_cases_are_compared_one_by_one_when_others_are_added():
-    def on(cases, bug):
-        frame = pd.DataFrame({"smoke": cases})
-        return bncheck.check(
-            "asia", cases=frame, targets="lung", backends=f"{SUBTLE}/release", options={"bug": bug}
-        )
+def on_cases(smoke, bug="", targets="lung"):
+    frame = pd.DataFrame({"smoke": smoke})
+    return bncheck.check(
+        "asia", cases=frame, targets=targets, backends=f"{SUBTLE}/release", options={"bug": bug}
+    )
 
-    baseline = on(["yes"], "1:0.001")
-    assert not new_in(on(["no", "yes"], "2:0.001"), baseline)
-    assert "did not fail before" in new_in(on(["no", "yes"], "1:0.001"), baseline)
+
+def test_added_cases_do_not_make_up_for_lost_ones():
+    baseline, lost = on_cases(["yes"]), "now refused or not asked: 1."
+    assert lost in new_in(on_cases(["yes", "no"], "1:refuse"), baseline)
+    assert lost in new_in(on_cases(["no"]), baseline)
+    assert not new_in(on_cases(["yes", "no"], "2:refuse"), baseline)
+    assert not new_in(on_cases(["no", "yes"], targets=["lung", "tub"]), baseline)
+
+
+def test_the_users_cases_are_compared_one_by_one_when_others_are_added():
+    baseline = on_cases(["yes"], "1:0.001")
+    assert not new_in(on_cases(["no", "yes"], "2:0.001"), baseline)
+    assert "did not fail before" in new_in(on_cases(["no", "yes"], "1:0.001"), baseline)

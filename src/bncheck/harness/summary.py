@@ -1,6 +1,7 @@
 """Sums up the findings of one engine on one task as a result."""
 
 import hashlib
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -80,7 +81,14 @@ def _with_coverage(result: Result, planned: Sequence[AnyTrial]) -> Result:
         covered_variables=len(covered),
         total_variables=len(network),
         question_set=checksum.hexdigest()[:CHECKSUM_LENGTH],
+        answered_cases=_case_checksums(answered),
     )
+
+
+def _case_checksums(trials: Sequence[AnyTrial]) -> str:
+    """They are short, since there is one for each distinct case. Other targets or settings leave them the same."""
+    cases = {ascii(sorted(t.question.fixed.items())) for t in trials if t.question.case is not None}
+    return " ".join(sorted(f"{zlib.crc32(case.encode()):08x}" for case in cases))
 
 
 def _after_refusals(result: Result, engine: Engine) -> Result:
@@ -110,7 +118,9 @@ def _failed_questions(findings: Sequence[Finding]) -> dict[str, FailedQuestion]:
         times_asked[fingerprint] += 1  # A question that is repeated may fail only the second time.
         if judgement.verdict in FAILURES:
             checksum = hashlib.sha256(b"%d %b" % (times_asked[fingerprint], fingerprint)).hexdigest()
-            failed[checksum[:CHECKSUM_LENGTH]] = FailedQuestion(kind=judgement.kind, error=judgement.error)
+            failed[checksum[:CHECKSUM_LENGTH]] = FailedQuestion(
+                kind=judgement.kind, error=judgement.error, wrong_entries=judgement.wrong_entries
+            )
     return failed
 
 

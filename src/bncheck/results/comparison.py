@@ -33,12 +33,12 @@ def compare(old: Result, new: Result) -> Change:
     if new.failed and not old.failed:
         kind: Kind = "became wrong" if old.accepted else "changed"
         return Change(kind, f"{verdicts} {new.reason}", regression=True)
-    if old.failed and new.accepted:
-        return Change("fixed", f"{verdicts} Before: {old.reason}")
     # A benchmark's budget decides how many questions it asks, so only its verdicts and times compare.
     worse = None if isinstance(new, BenchResult) else next(regressions(old, new), None)
     if worse:
         return Change("changed", f"{worse} {new.reason}".strip(), regression=True)
+    if old.failed and new.accepted:
+        return Change("fixed", f"{verdicts} Before: {old.reason}")
     if old.verdict != new.verdict:
         return Change("changed", f"{verdicts} {new.reason}".strip())
     if isinstance(old, BenchResult) and isinstance(new, BenchResult) and not new.failed:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from bncheck.results.case_table import CaseTable
 
 R_co = TypeVar("R_co", bound=Result, covariant=True)
-NESTED_KEYS = ["worst", "failures", "known", "failed_questions"]
+NESTED_KEYS = ["worst", "failures", "known", "failed_questions", "answered_cases"]
 """The keys of a result that a flat table leaves out."""
 NOTEBOOK_KEYS = (
     "model",

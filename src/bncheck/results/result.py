@@ -57,6 +57,7 @@ class WorstCase(TypedDict):
 class FailedQuestion(TypedDict):
     kind: str
     error: float | None
+    wrong_entries: NotRequired[int | None]
 
 
 class KnownFault(TypedDict):
@@ -99,6 +100,8 @@ class Result:
     """A checksum of the model and the drawn questions. Where it is the same, runs compare question by question."""
     failed_questions: dict[str, FailedQuestion] = field(default_factory=dict)
     """By a checksum of the question."""
+    answered_cases: str = ""
+    """A checksum of the evidence in each of the user's cases that was answered, with spaces between them."""
     route: str = ""
     """For a user's file that the library does not read faithfully, a command or call that was seen to work."""
     findings: Sequence[Finding] = field(default=(), repr=False, compare=False)
