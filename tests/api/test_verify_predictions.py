@@ -118,19 +118,78 @@ def test_an_observed_target_is_evidence_for_the_others():
     )
     report = bncheck.verify(KETTLE, table)
     assert [(each.verdict, each.questions) for each in report] == [("pass", 1), ("pass", 3)]
+    assert report.results[0].reason.endswith("It is observed or set in 2 other cases.")
     with pytest.raises(InputError, match="evidence or a label"):
         bncheck.verify(KETTLE, table.assign(**{"Tea=yes": 0.5}))
     with pytest.raises(InputError, match="only repeats"):
         bncheck.verify(KETTLE, pd.DataFrame({"Tea": ["yes"], "Tea=yes": [1.0]}))
 
 
-def test_predictions_are_paired_with_their_cases_by_id(solved):
-    rows, right = solved
-    assert bncheck.verify(ALARM, right.sample(50, random_state=0), cases=rows).ok
-    with pytest.raises(InputError, match="paired in two ways"):
-        bncheck.verify(ALARM, right, cases=rows.sample(frac=1, random_state=0))
-    with pytest.raises(InputError, match="50 rows of predictions for 200 cases"):
-        bncheck.verify(ALARM, right.head(50), cases=rows)
+def test_a_target_that_every_case_observes_is_not_confirmed(solved):
+    rows, _ = solved
+    cases = rows.drop(columns="INTUBATION")
+    leaked = bncheck.posteriors(ALARM, cases, TARGETS)
+    emptied = leaked.copy()
+    emptied["HYPOVOLEMIA"] = np.nan
+    for predictions in (leaked, emptied):
+        report = bncheck.verify(ALARM, predictions, cases=cases)
+        found = {result.target: result.verdict for result in report}
+        assert (report.status, found) == (2, {"HYPOVOLEMIA": "inconclusive", "INTUBATION": "pass"})
+        assert "HYPOVOLEMIA is observed or set in every case" in repr(report)
+    assert bncheck.verify(ALARM, leaked[["INTUBATION"]], cases=cases).ok
+
+
+def test_a_table_of_every_marginal_may_repeat_the_evidence():
+    cases = pd.DataFrame({"Tea": ["yes", "no"]})
+    report = bncheck.verify(KETTLE, bncheck.posteriors(KETTLE, cases), cases=cases)
+    assert report.ok and report.details["notes"][-1].endswith("so not predicted: Tea.")
+
+
+def test_targets_that_pass_do_not_hide_an_inconclusive_one():
+    cases = pd.DataFrame({"smoke": ["yes", "no"]})
+    right = bncheck.posteriors("asia", cases, ["dysp", "bronc", "tub"]).round(4)
+    assert bncheck.verify("asia", right, cases=cases).ok
+    right["tub"] = right["tub"].round(1)
+    report = bncheck.verify("asia", right, cases=cases)
+    assert (report.status, verdicts(report)) == (2, ["pass", "pass", "inconclusive"])
+
+
+def test_the_frame_that_posteriors_returns(solved, tmp_path):
+    cases = solved[0].drop(columns=TARGETS)
+    right = bncheck.posteriors(ALARM, cases, TARGETS)
+    right.to_parquet(tmp_path / "p.parquet")
+    for predictions in (right, right.reset_index(), tmp_path / "p.parquet"):
+        assert verdicts(bncheck.verify(ALARM, predictions, cases=cases)) == ["pass", "pass"]
+    assert verdicts(bncheck.verify(ALARM, 1 - right, cases=cases)) == ["wrong", "wrong"]
+
+
+@pytest.mark.parametrize("label", ["Tea.yes", "P.Tea.yes.", "prob_Tea_yes", "p_tea_yes", "Prob_Tea=yes"])
+def test_other_tools_names_for_a_column(tmp_path, label):
+    cases = pd.DataFrame({"Cold": ["yes", "no"]})
+    for figures, verdict in (([0.8, 0.4], "pass"), ([0.8, 0.5], "wrong")):
+        pd.DataFrame({label: figures}).to_csv(tmp_path / "p.csv", index=False)
+        assert verdicts(bncheck.verify(KETTLE, tmp_path / "p.csv", cases=cases)) == [verdict]
+
+
+@pytest.mark.parametrize("label", ["Cold_prob", "p_Cold", "yes_Cold", "Cold.maybe", "risk of cold"])
+def test_probabilities_of_a_variable_are_never_ignored(label):
+    predictions = pd.DataFrame({"Tea=yes": [0.5], label: 0.123})
+    with pytest.raises(InputError, match="name it like Cold=yes"):
+        bncheck.verify(KETTLE, predictions, cases=pd.DataFrame({"given": [""]}))
+
+
+def test_other_columns_of_the_predictions_are_named():
+    predictions = pd.DataFrame({"id": ["a"], "Tea=yes": 0.8, "score": 0.3})
+    report = bncheck.verify(KETTLE, predictions, cases=pd.DataFrame({"id": ["a"], "Cold": "yes"}))
+    assert report.ok and "These columns were ignored: 'score'." in report.details["notes"]
+    assert report.results[0].reason == "Tea is right in 1 of 1 case."
+
+
+@pytest.mark.parametrize("label", ["predicted", "lung_pred", "outcome"])
+def test_a_column_of_predicted_states_is_no_misspelt_variable(label):
+    predictions, cases = pd.DataFrame({"lung=yes": ["0.10"], label: "no"}), pd.DataFrame({"smoke": ["yes"]})
+    assert bncheck.verify("asia", predictions, cases=cases).ok
+    assert bncheck.verify("asia", cases.join(predictions)).ok
 
 
 def test_conditions_and_joints_in_a_wide_table():

@@ -12,7 +12,6 @@ import pytest
 import bncheck
 from bncheck.errors import InputError
 from bncheck.model.network import Network, Variable
-from bncheck.tasks.common.figures import Grade, mostly_coarse
 from support import ROOT
 
 KETTLE = Network(
@@ -124,8 +123,9 @@ def test_a_figure_too_coarse_to_tell_anything():
     assert verdicts(figures("0.0"), coin(0.06)) == ["wrong"]
 
 
-def test_mostly_coarse_figures_are_no_pass():
-    assert bncheck.verify(coin(0.0163), figures("0.0", "0.0", "0.0163")).status == 2
+def test_figures_that_pass_do_not_hide_a_coarse_one():
+    assert bncheck.verify(coin(0.0163), figures("0.0", "0.02", "0.0163")).status == 2
+    assert bncheck.verify(coin(0.0163), figures("0.02", "0.0163")).status == 0
 
 
 PARTS = ("answers", "samples", "data")
@@ -152,10 +152,6 @@ def test_a_part_that_passes_does_not_hide_one_that_shows_nothing(tmp_path, passi
 def test_a_failure_leaves_the_other_parts_their_verdicts():
     found = verdicts(figures("0.5"), coin(0.0163), samples=IDLE["samples"], data=RARE)
     assert found == ["wrong", "inconclusive", "pass"]
-
-
-def test_figures_out_of_reach_do_not_outweigh_coarse_ones():
-    assert mostly_coarse([np.array([Grade.COARSE, Grade.COARSE, Grade.RIGHT, Grade.OUT_OF_REACH])])
 
 
 def test_a_tolerance_replaces_the_digits():

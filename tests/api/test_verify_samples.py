@@ -37,6 +37,20 @@ def test_too_few_rows_are_no_pass():
     assert status(drawn().head(20)) == 2
 
 
+@pytest.mark.parametrize("how", ["given", "do"])
+def test_fixed_variables_alone_are_no_pass(how):
+    fixed = {"smoke": "yes"}
+    rows = drawn(ASIA.do(fixed))
+    assert status(rows[["smoke"]], **{how: fixed}) == 2
+    assert status(rows[["smoke", "lung"]], **{how: fixed}) == 0
+    assert status(drawn()[["smoke"]], **{how: fixed}) == 1
+
+
+def test_a_variable_that_the_fixed_ones_determine_is_not_random():
+    fixed = {"lung": "yes", "tub": "no"}
+    assert status(drawn(ASIA.do(fixed))[["either"]], do=fixed) == 2
+
+
 def test_seeing_and_setting_are_told_apart():
     fixed = {"bronc": "yes"}
     seen = tabular.to_frame(ASIA, reference.conditional_sample(ASIA, fixed, ROWS, 3))

@@ -1,7 +1,7 @@
 """Long tables of answers: one printed probability in each row, with the question that it answers."""
 
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -9,11 +9,11 @@ from bncheck.errors import InputError, listing
 from bncheck.model import naming
 from bncheck.model.matching import candidates, fold
 from bncheck.model.network import Network
-from bncheck.tabular import conditions, totals
-from bncheck.tabular.cells import conversion_hint
+from bncheck.tabular import conditions, event_columns, totals
+from bncheck.tabular.cells import conversion_hint, heading
 from bncheck.tabular.conditions import Conditions
+from bncheck.tabular.ids import is_saved_index
 from bncheck.tabular.numerals import Figures, as_text, read_figures
-from bncheck.tabular.predictions import column_labels, is_saved_index, names_an_event, prediction_columns
 from bncheck.tabular.sheets import Sheet, Source, column_names, load
 
 REQUIRED = ("target", "state", "probability")
@@ -40,15 +40,21 @@ class Answers:
 
 def load_outputs(source: Source, network: Network) -> Sheet:
     """A table of figures, long or wide."""
-    labels = column_labels(network)
+    labels = event_columns.usual_labels(network)
     states = naming.cell_values(network)
 
     def holds_figures(label: str) -> bool:
-        return "probability" in candidates(label, COLUMNS) or names_an_event(network, label)
+        return "probability" in candidates(label, COLUMNS) or event_columns.names_an_event(network, label)
 
     names = (*COLUMNS, *naming.headings(network), *labels)
     sheet = load(source, names, values=states, holds_figures=holds_figures)
-    return totals.set_aside(sheet, states)
+    return totals.set_aside(_with_flat_header(sheet, network), states)
+
+
+def _with_flat_header(sheet: Sheet, network: Network) -> Sheet:
+    """`bncheck.posteriors` labels its columns `(variable, state)`. A variable's name may be a tuple too."""
+    labels = [label if naming.variables_called(network, label) else heading(label) for label in sheet.frame]
+    return replace(sheet, frame=sheet.frame.set_axis(list(map(str, labels)), axis=1))
 
 
 def is_long(sheet: Sheet, network: Network) -> bool:
@@ -57,7 +63,7 @@ def is_long(sheet: Sheet, network: Network) -> bool:
     if len(found) == len(REQUIRED):
         return True
     own = [name for name in found if not naming.variables_called(network, name)]
-    return bool(own) and not prediction_columns(sheet, network)
+    return bool(own) and not event_columns.events(sheet, network)
 
 
 def read_answers(sheet: Sheet, network: Network) -> Answers:

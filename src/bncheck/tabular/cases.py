@@ -23,6 +23,10 @@ from bncheck.tabular.sheets import Sheet, Source, column_names, load
 UNOBSERVED = ("", UNOBSERVED_MARK)
 MISSING_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "null", "*")
 _ID_COLUMN = re.compile(r"(.*[ _.-])?id|case|row|index|name|label|date|notes?|comments?")
+_OUTCOME_COLUMN = re.compile(
+    r"(.*[ _.-])?pred(icted|ictions?)?([ _.-].*)?|actual|outcome|result|truth|y_true"
+)
+"""Such a column holds a variable's states without being evidence."""
 # How alike a column's label and a variable's name are, on difflib's scale from 0 to 1.
 _CLOSE_LIKENESS = 0.8
 _LOOSE_LIKENESS = 0.5
@@ -213,7 +217,8 @@ def _refuse_near_miss(
 ) -> None:
     """Refuse a column that looks meant for a variable with no column: ignoring it would drop evidence.
 
-    A close name is enough. A looser likeness counts when the cells are that variable's states too.
+    A close name is enough. A looser likeness counts when the cells are that variable's states too, and
+    the label does not say why.
     """
     typed = fold(label)
     if weights.is_label(label) or _ID_COLUMN.fullmatch(typed):
@@ -225,7 +230,7 @@ def _refuse_near_miss(
     loose += difflib.get_close_matches(typed, names, cutoff=_LOOSE_LIKENESS)
     for near in close or loose:
         variable = network[names[near]]
-        if close or _holds_states(column, variable):
+        if close or (_holds_states(column, variable) and not _OUTCOME_COLUMN.fullmatch(typed)):
             meant = variable.name if near == fold(variable.name) else legend_of(variable).title
             raise sheet.error(
                 f"The column {label!r} is no variable of {network.name}. Did you mean {meant!r}? "

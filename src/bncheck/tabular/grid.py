@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bncheck.errors import InputError, listing
-from bncheck.tabular.cells import LISTED_ROWS, Row
+from bncheck.tabular.cells import LISTED_ROWS, Row, counted
 from bncheck.tabular.header import HEADER_ROWS, ExpectedHeader
 
 MAX_CELLS = 500_000_000
@@ -118,8 +118,7 @@ def _notes(above_header: list[Row], empty_rows: int, short_rows: list[int]) -> l
     if not all(_is_blank(row) or _is_fence(row) for row in above_header):
         notes.append(f"The header is in row {len(above_header) + 1}; the text above it was skipped.")
     if empty_rows:
-        noun = "row" if empty_rows == 1 else "rows"
-        notes.append(f"Skipped {empty_rows:,} empty {noun}.")
+        notes.append(f"Skipped {counted(empty_rows, 'empty row')}.")
     if short_rows:
         notes.append(f"Rows that end early were filled with empty cells: {listing(short_rows, LISTED_ROWS)}.")
     return notes

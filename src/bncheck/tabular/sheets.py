@@ -30,6 +30,15 @@ class Sheet:
     notes: tuple[str, ...] = ()
     is_text: bool = False
     """Whether the cells were read as text. If not, the columns have the types that their user gave them."""
+    saved_index: "pd.Index[Any] | None" = None
+    """The index with no name that pandas saved in a Parquet file, for every row of the file."""
+
+    @property
+    def own_index(self) -> "pd.Index[Any] | None":
+        """The index that the user's DataFrame has or had. A file's row numbers are none."""
+        if not self.origin:
+            return self.frame.index
+        return None if self.saved_index is None else self.saved_index[self.frame.index - 1]
 
     @cached_property
     def series(self) -> "list[pd.Series[Any]]":
@@ -74,8 +83,10 @@ def load(
     if isinstance(source, pd.DataFrame):
         return Sheet(source)
     with reading(source):
-        frame, notes = _read_file(Path(source), ExpectedHeader(names, values), holds_figures)
-    return Sheet(frame, str(source), tuple(notes), is_text=Path(source).suffix.lower() not in _PARQUET)
+        if Path(source).suffix.lower() in _PARQUET:
+            return _parquet(source)
+        frame, notes = _read_text(Path(source), ExpectedHeader(names, values), holds_figures)
+    return Sheet(frame, str(source), tuple(notes), is_text=True)
 
 
 @contextmanager
@@ -92,12 +103,10 @@ def reading(source: PathLike) -> Iterator[None]:
         raise InputError(f"{source}: {error}") from error
 
 
-def _read_file(
+def _read_text(
     path: Path, expected: ExpectedHeader, holds_figures: Callable[[str], bool]
 ) -> tuple[pd.DataFrame, list[str]]:
     suffix = path.suffix.lower()
-    if suffix in _PARQUET:
-        return _parquet(path), []
     if suffix in (".xlsx", ".xlsm"):
         return excel.read(path, expected, holds_figures)
     if suffix in (".xls", ".ods", ".numbers"):
@@ -105,13 +114,18 @@ def _read_file(
     return grid.below_header(delimited.rows(path, expected), expected, clean=unescape)
 
 
-def _parquet(path: Path) -> pd.DataFrame:
+def _parquet(source: PathLike) -> Sheet:
     import pyarrow as pa
+    import pyarrow.parquet as pq
 
+    path, saved_index = Path(source), None
     try:
         frame = pd.read_parquet(path)
+        written_by_pandas = pq.ParquetDataset(path).schema.pandas_metadata or {}
         if any(frame.index.names):
             frame = frame.reset_index(allow_duplicates=True)
+        elif written_by_pandas.get("index_columns"):
+            saved_index = frame.index
     except (pa.ArrowException, ValueError, KeyError) as error:
         raise InputError(f"This is not a readable Parquet file ({error}).") from error
-    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return Sheet(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), str(source), saved_index=saved_index)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bncheck.errors import InputError, listing
 from bncheck.paths import PathLike, check_output, replacing
 from bncheck.tabular import excel
-from bncheck.tabular.cells import UNOBSERVED_MARK, escape, may_mix_types
+from bncheck.tabular.cells import UNOBSERVED_MARK, escape, heading, may_mix_types
 
 Cells = NDArray[np.object_]
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
@@ -29,7 +29,7 @@ def write(frame: pd.DataFrame, path: PathLike) -> None:
     """Write the columns, without the index. A column `(variable, state)` is headed `variable=state`."""
     check_writable(path)
     suffix = Path(path).suffix.lower()
-    header = [_heading(label) for label in frame.columns.tolist()]
+    header = [heading(label) for label in frame.columns.tolist()]
     if suffix == ".xlsx" and (len(frame) >= excel.MAX_ROWS or len(header) > excel.MAX_COLUMNS):
         raise InputError(
             f"Cannot write {path}: a sheet holds {excel.MAX_ROWS - 1:,} rows of {excel.MAX_COLUMNS:,} "
@@ -46,10 +46,6 @@ def write(frame: pd.DataFrame, path: PathLike) -> None:
             excel.write(scratch, header, rows)
         else:
             _write_delimited(scratch, header, frame, separator="," if suffix == ".csv" else "\t")
-
-
-def _heading(label: object) -> str:
-    return "=".join(map(str, label)) if isinstance(label, tuple) else str(label)
 
 
 def _write_delimited(path: Path, header: list[str], frame: pd.DataFrame, separator: str) -> None:

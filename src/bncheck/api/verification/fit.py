@@ -11,6 +11,7 @@ from bncheck.errors import InputError, listing
 from bncheck.model.diff import entry_label
 from bncheck.model.network import Codes, Floats, Network
 from bncheck.results.result import Json, Result, WorstCase
+from bncheck.tabular.cells import counted
 from bncheck.tabular.sheets import Source
 from bncheck.tasks.common import estimators, rules
 from bncheck.tasks.common.estimators import Estimator, Tally
@@ -73,7 +74,7 @@ def _countings(network: Network, table: tabular.Cases) -> list[_Counting]:
     """With missing cells, a tool counts each table's available cases or drops the incomplete rows."""
     complete = (table.codes >= 0).all(axis=1)
     counts = reference.counts(network, table.codes, table.weights)
-    rows = f"{len(table.codes):,} rows" if table.weights is None else f"{len(table.codes):,} weighted rows"
+    rows = counted(len(table.codes), "row" if table.weights is None else "weighted row")
     if complete.all():
         return [_Counting("none", rows, counts)]
     found = [_Counting("available", f"{rows}, counting each table's available cases", counts)]
@@ -205,11 +206,11 @@ def _worst_row(network: Network, fit: _Fit) -> Judgement:
     asked = entry_label(network, variable, cell)
     miss = rules.mismatch(asked, expected=estimates[i][cell], got=variable.table[cell], bound=0, probe="")
     right, given = rules.apart(miss.expected, miss.got)
-    counted = listing(f"{count:g}" for count in fit.counting.counts[i][cell[:-1]])
+    row_counts = listing(f"{count:g}" for count in fit.counting.counts[i][cell[:-1]])
     reason = (
         f"The tables are no fit to these data. The nearest estimator is {fit.estimator.name}, from "
-        f"{fit.counting.words}. It differs in {len(misses)} of {len(network)} tables "
-        f"({listing((network.names[each] for each in misses), SHOWN)}). The worst row has the counts {counted}, "
+        f"{fit.counting.words}. It differs in {len(misses)} of {counted(len(network), 'table')} "
+        f"({listing((network.names[each] for each in misses), SHOWN)}). The worst row has the counts {row_counts}, "
         f"so {asked} should be {right}, but the model has {given}."
     )
     return replace(miss, reason=reason)

@@ -76,8 +76,6 @@ def _verify(
 
     source = sheet.origin or "answers"
     results = _results(network, source, answers, [(each, solved[each]) for each in questions], grades, true)
-    if figures.mostly_coarse([grades]):
-        results = posteriors.without_passes(results)
     return Verified(results, notes)
 
 

@@ -12,7 +12,7 @@ from bncheck.errors import InputError, listing
 from bncheck.harness.trials import AnyTrial, solve
 from bncheck.model.network import Floats, Network
 from bncheck.reference.evidence import likelihoods
-from bncheck.results.result import FigureResult, Result, WorstCase
+from bncheck.results.result import FigureResult, WorstCase
 from bncheck.results.store import plain
 from bncheck.tabular.conditions import Conditions
 from bncheck.tabular.sheets import Sheet
@@ -23,7 +23,6 @@ from bncheck.tasks.common.questions import Query, pairs
 NAMED_OBSERVATIONS = 6
 MOST_JOINT_STATES = 2**56
 """NumPy cannot number the entries of a much larger table."""
-MOSTLY_COARSE = "Most figures here are too coarse to tell anything, so the others do not make a pass."
 FLOAT32_NOTE = "Some figures are right only to float32's precision, and all could be float32 numbers."
 
 
@@ -168,16 +167,6 @@ def figure_result(
         printed=printed,
         reference=judgement.expected,
     )
-
-
-def without_passes(results: Sequence[Result]) -> list[Result]:
-    """The results of a table whose figures are mostly too coarse, so that none can make the run a pass."""
-    return [
-        replace(result, verdict="inconclusive", reason=f"{result.reason} {MOSTLY_COARSE}".strip())
-        if result.accepted
-        else result
-        for result in results
-    ]
 
 
 def _unknown(trial: AnyTrial) -> Floats:

@@ -28,6 +28,7 @@ MOST_COUNTED_CELLS = 200_000_000
 INDEPENDENT = Engine("file", "", ())
 WEIGHTING = Engine("file", "", (), exact="limit", precision="float32", method="weighting")
 """A file does not say in which precision its weights were computed, so they get the looser rule."""
+NOTHING_VARIES = "Every row is the same, so no random variable was judged."
 ABOUT_THE_TESTS = (
     f"Independent draws from the model fail these tests at most about once in {1 / rules.ALPHA:,.0f} files. "
     "The order of the rows is not judged, and the correlated rows of a Markov chain can fail more often."
@@ -57,6 +58,8 @@ def verify(network: Network, samples: Source, given: ByVariable, do: ByVariable)
     else:
         scaled = _as_likelihoods(model, rows, weights, drawn_under)
         judgement = judge(trial, WEIGHTING, Outcome("ok", (answer, scaled)))
+    if judgement.verdict == "pass" and (rows == rows[0]).all():
+        judgement = Judgement("inconclusive", NOTHING_VARIES)
     result = Result(
         model=network.name,
         backend=source_name(samples, "samples"),

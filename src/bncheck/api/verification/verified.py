@@ -14,7 +14,10 @@ class Verified:
 
     @property
     def is_conclusive(self) -> bool:
-        return any(result.accepted or result.failed for result in self.results)
+        """A result that passes does not make up for one that is inconclusive."""
+        return all(result.accepted for result in self.results) or any(
+            result.failed for result in self.results
+        )
 
 
 def source_name(source: object, role: str) -> str:

@@ -16,14 +16,14 @@ from bncheck.errors import listing
 from bncheck.model.network import Floats, Network
 from bncheck.reference.queries import end_to_end
 from bncheck.results.result import Result
-from bncheck.tabular.cells import LISTED_ROWS
+from bncheck.tabular.cells import LISTED_ROWS, counted
 from bncheck.tabular.conditions import parse_conditions
 from bncheck.tabular.numerals import Figures
 from bncheck.tabular.predictions import PredictedTarget, Predictions, read_predictions
 from bncheck.tabular.sheets import Sheet, Source
 from bncheck.tasks.common import figures, rules
 from bncheck.tasks.common.figures import Grade, Grades
-from bncheck.tasks.common.judgement import FAILURES
+from bncheck.tasks.common.judgement import FAILURES, Judgement
 from bncheck.tasks.common.questions import Query
 
 SOLVED_TOGETHER = 2000
@@ -58,7 +58,8 @@ def verify(network: Network, sheet: Sheet, cases: Source | None, tolerance: floa
     standard = _Standard(whole, figures.could_be_float32(whole), tolerance)
     singles = [target for target in table.targets if len(target.names) == 1]
     groups = [singles, *([target] for target in table.targets if len(target.names) > 1)]
-    results, all_grades, notes = [], [], table.notes
+    results, notes = [], table.notes
+    unasked: list[PredictedTarget] = []
     for group in filter(None, groups):
         solved = _solve(network, table, group, first_of_kind, precision)
         for target, distinct in zip(group, solved, strict=True):
@@ -66,15 +67,19 @@ def verify(network: Network, sheet: Sheet, cases: Source | None, tolerance: floa
             grades, note = _grade(network, target, truths, standard)
             if (grades != Grade.NOT_ASKED).any():
                 results.append(_result(network, table, target, truths, grades))
-            all_grades.append(grades)
+            else:
+                unasked.append(target)
             notes = [*notes, *note]
     if not results:
         raise sheet.error(
             "Every prediction only repeats its target's own column, so there is nothing to verify. "
             "If that column holds the labels, remove it."
         )
-    if figures.mostly_coarse(all_grades):
-        results = posteriors.without_passes(results)
+    if len(singles) < len(network):
+        results += [_unasked_result(network, table, target) for target in unasked]
+    elif unasked:  # A table of every marginal has the observed variables too, with no claim to predict them.
+        names = listing("; ".join(target.names) for target in unasked)
+        notes = [*notes, f"Observed or set in every case, so not predicted: {names}."]
     return Verified(results, notes)
 
 
@@ -203,11 +208,33 @@ def _result(
     by_case = grades.min(axis=1)
     asked = int((by_case != Grade.NOT_ASKED).sum())
     if result.accepted:
-        reason = f"{result.target} is right in {asked:,} of {asked:,} cases."
+        reason = f"{result.target} is right in {asked:,} of {counted(asked, 'case')}."
     else:
         reason = f"{_tally(table, result.target, by_case, asked)} Row {row}: {judgement.reason}"
+    if asked < len(by_case):
+        reason += f" It is observed or set in {counted(len(by_case) - asked, 'other case')}."
     return replace(
         result, reason=reason, error=float(errors.max()), questions=asked, failures=_failures(by_case)
+    )
+
+
+def _unasked_result(network: Network, table: Predictions, target: PredictedTarget) -> Result:
+    """The result of a target that is evidence in every case, as it is when its labels reached the tool."""
+    (posed,) = _questions(network, table, [target], np.array([0]))
+    reason = (
+        f"{'; '.join(target.names)} is observed or set in every case, so no prediction of it was judged, and "
+        "the other targets were judged given it. If the cases hold its labels, predict without them. "
+        "If it is evidence, remove its predictions."
+    )
+    return posteriors.figure_result(
+        network,
+        Judgement("inconclusive", reason),
+        source=table.sheet.origin or "answers",
+        row=table.sheet.frame.index[0],
+        posed=posed,
+        event=target.events[0],
+        printed=table.printed(0, target.positions[0]),
+        method="",
     )
 
 
@@ -218,8 +245,8 @@ def _tally(table: Predictions, name: str, by_case: Grades, asked: int) -> str:
         kinds = [grade for grade, outcome in figures.OUTCOMES.items() if outcome[0] == verdict]
         rows = table.sheet.frame.index[np.isin(by_case, kinds)]
         if len(rows):
-            named = listing(rows, LISTED_ROWS)
-            sentences.append(f"{name} is {verdict} in {len(rows):,} of {asked:,} cases (rows: {named}).")
+            share = f"{len(rows):,} of {counted(asked, 'case')}"
+            sentences.append(f"{name} is {verdict} in {share} (rows: {listing(rows, LISTED_ROWS)}).")
     return " ".join(sentences)
 
 

@@ -116,15 +116,6 @@ def explain(
     )
 
 
-def mostly_coarse(grades: list[Grades]) -> bool:
-    """Whether most of the judged figures say so little that the rest must not make the run a pass."""
-
-    def count(*kinds: Grade) -> int:
-        return sum(int(np.isin(each, kinds).sum()) for each in grades)
-
-    return count(Grade.COARSE, Grade.SHORT) > count(Grade.RIGHT, Grade.WRONG, Grade.NAN, Grade.IMPOSSIBLE)
-
-
 def could_be_float32(figures: Figures) -> bool:
     """Whether every figure could be a float32, printed to its own digits. Any short figure could."""
     judged = figures.in_digits & (np.abs(figures.values) <= 1)
