@@ -92,6 +92,37 @@ def test_what_may_rank(verdict, error, tolerance, wins):
     ]
 
 
+def in_batch(result):
+    return replace(result, workload="batch-100", kind="batch", size=100)
+
+
+@pytest.mark.parametrize("verdict", ["pass", "approximate"])
+def test_a_wrong_answer_bars_an_engine_from_the_other_workloads_of_its_task(verdict):
+    rows = [row("a", 1, "wrong", 0.4), row("b", 9), in_batch(row("a", 1, verdict)), in_batch(row("b", 9))]
+    found, reason = recommend(rows, None), "It was wrong in another workload of this task: one-target."
+    assert found["summary"] == [
+        "Use b for one-target, batch.",
+        f"a/e does not rank for batch-100 on m. {reason}",
+        "Workloads answered right, out of 2: b 2, a 0.",
+    ]
+    assert found["workloads"][1]["lost"] == {"a/e": reason}
+
+
+@pytest.mark.parametrize(
+    "other", [{"model": "n"}, {"engine": "f"}, {"task": "mle"}, {"verdict": "timeout"}, {"verdict": "pass"}]
+)
+def test_only_a_wrong_answer_of_the_same_engine_task_and_model_bars(other):
+    elsewhere = replace(row("a", 1, "wrong"), **other)
+    assert advice(in_batch(row("a", 1)), in_batch(row("b", 9)), elsewhere)["choice"] == ["a/e"]
+
+
+def test_a_barred_engine_is_not_said_to_have_been_wrong_where_it_was_right():
+    rows = [in_batch(row("a", 1)), row("a", 1, "wrong")]
+    assert advice(*rows)["why"] == "No backend without a wrong answer elsewhere was right."
+    over_two_models = advice(*rows, in_batch(row("a", 1, model="n")))
+    assert "right in 1 of 2 (1 wrong in another workload)" in over_two_models["why"]
+
+
 def test_an_approximate_engine_is_held_to_its_worst_workload_on_the_model():
     rows, missed = [row("a", 1, "approximate", 0.0), row("b", 9)], row("a", 1, "approximate", 0.1)
     missed = replace(missed, workload="all-marginals", kind="all-marginals")

@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 from bncheck.backends.registry import REFERENCE
 from bncheck.errors import listing
-from bncheck.results.ranking.decisions import Decision, Results, decide, nobody_was_right, ranks, why_it_won
+from bncheck.results.ranking.decisions import (
+    Decision,
+    Results,
+    decide,
+    nobody_was_right,
+    ranks,
+    verdict_text,
+    why_it_won,
+)
 from bncheck.results.ranking.times import LEAST_NOISE
 from bncheck.results.result import BenchResult, grouped
 from bncheck.results.units import factor_text
@@ -106,7 +114,7 @@ def _record(own: Results, decisions: Sequence[Decision], tolerance: float) -> st
     """How often one engine was right, and how often fastest."""
     name = own[0].spec
     record = f"right in {sum(name in each.slowdown for each in decisions)} of {len(decisions)}"
-    if missed := Counter(r.verdict for r in own if not ranks(r, tolerance)):
+    if missed := Counter(verdict_text(r) for r in own if not ranks(r, tolerance)):
         record += f" ({', '.join(f'{count} {verdict}' for verdict, count in missed.items())})"
     if wins := sum(name in each.winners for each in decisions):
         record += f", fastest or tied in {wins}"

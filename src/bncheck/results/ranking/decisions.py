@@ -13,6 +13,8 @@ TOLERANCE = 1e-5
 """The error that an approximate answer may have and still rank, unless the user gives a tolerance."""
 NO_WAY_IN = "It does not read this file right, and no other way in was found."
 """The reason in a result that is barred from ranking, whatever its answers."""
+WRONG_ELSEWHERE = "It was wrong in another workload of this task"
+"""Starts the reason in a result that is barred by its engine's wrong answer on the same model."""
 
 Results = Sequence[BenchResult]
 
@@ -47,6 +49,14 @@ def ranks(result: BenchResult, tolerance: float) -> bool:
     return bool(result.seconds) and result.answered == result.asked and is_right(result, tolerance)
 
 
+def is_wrong_elsewhere(result: BenchResult) -> bool:
+    return result.reason.startswith(WRONG_ELSEWHERE)
+
+
+def verdict_text(result: BenchResult) -> str:
+    return "wrong in another workload" if is_wrong_elsewhere(result) else result.verdict
+
+
 def decide(results: Results, tolerance: float) -> Decision:
     entrants = [r for r in results if r.backend != REFERENCE]
     right = sorted((r for r in entrants if ranks(r, tolerance)), key=lambda r: r.seconds or 0)
@@ -75,6 +85,8 @@ def _time(result: BenchResult) -> str:
 
 
 def _why_unranked(result: BenchResult, tolerance: float) -> str:
+    if is_wrong_elsewhere(result):
+        return result.reason
     if is_right(result, tolerance) and result.answered != result.asked:
         return f"{result.verdict}, but it answered only {result.answered} of {result.asked} questions."
     if result.verdict != "approximate":
@@ -88,6 +100,8 @@ def nobody_was_right(results: Results, who: str = "No backend") -> str:
     """The start of a sentence. A backend that is barred may well have answered right."""
     if any(r.reason == NO_WAY_IN for r in results):
         return f"{who} that can load the model was right"
+    if any(map(is_wrong_elsewhere, results)):
+        return f"{who} without a wrong answer elsewhere was right"
     return f"{who} was right"
 
 

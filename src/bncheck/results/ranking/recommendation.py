@@ -6,16 +6,17 @@ from dataclasses import asdict, replace
 
 from bncheck.backends.registry import REFERENCE
 from bncheck.errors import listing
+from bncheck.results.ranking.bars import who_is_barred, with_bars
 from bncheck.results.ranking.choices import MODELS_NAMED, Advice, advise
 from bncheck.results.ranking.crossovers import unit_of
 from bncheck.results.ranking.decisions import (
-    NO_WAY_IN,
     TOLERANCE,
     Decision,
     Results,
     is_right,
     nobody_was_right,
     ranks,
+    verdict_text,
 )
 from bncheck.results.result import ROUTE_LEAD, BenchResult, Json, grouped
 from bncheck.tasks import WORKLOADS
@@ -28,12 +29,11 @@ def recommend(results: Results, tolerance: float | None) -> Json:
     """The advice for each kind of workload, and a summary in sentences."""
     limit = TOLERANCE if tolerance is None else tolerance
     readings = [r for r in results if r.kind == OWN_FILE]
-    results = _without_a_way_in([r for r in results if r.kind != OWN_FILE], readings)
-    results = _with_worst_errors(results, limit)
+    results = with_bars([r for r in results if r.kind != OWN_FILE], readings, limit)
     advice = [advise(kind, group, limit) for kind, group in grouped(results, lambda r: r.kind).items()]
     backend_of = {r.spec: r.backend for r in results if r.backend != REFERENCE}
     summary = _what_to_use(advice, results, backend_of)
-    summary += _who_is_barred(results)
+    summary += who_is_barred(results)
     summary += [sentence for each in advice for sentence in _where_start_up_decides(each)]
     summary += _how_to_load(readings, {backend_of[name] for each in advice for name in _recommended(each)})
     summary += _what_the_chosen_missed(advice, results, limit)
@@ -48,40 +48,11 @@ def recommend(results: Results, tolerance: float | None) -> Json:
     }
 
 
-def _without_a_way_in(results: Results, readings: Results) -> list[BenchResult]:
-    """A library does not rank on a file that it cannot be shown to hold."""
-    barred = {(r.model, r.backend) for r in readings if not (r.accepted or r.route)}
-    found = []
-    for result in results:
-        if result.accepted and (result.model, result.backend) in barred:
-            result = replace(result, verdict="unsupported", reason=NO_WAY_IN)
-        found.append(result)
-    return found
-
-
-def _who_is_barred(results: Results) -> list[str]:
-    barred = dict.fromkeys((r.backend, r.model) for r in results if r.reason == NO_WAY_IN)
-    return [f"{backend} does not rank on {model}. {NO_WAY_IN}" for backend, model in barred]
-
-
 def _how_to_load(readings: Results, chosen: set[str]) -> list[str]:
     return [
         f"Do not load {r.model} into {r.backend} directly. {r.reason} {ROUTE_LEAD} {r.route}"
         for r in readings
         if r.route and r.backend in chosen
-    ]
-
-
-def _with_worst_errors(results: Results, tolerance: float) -> list[BenchResult]:
-    """A few easy questions must not rank an approximate engine that missed elsewhere on the same model."""
-
-    def subject(result: BenchResult) -> tuple[str, ...]:
-        return result.model, result.spec, result.task
-
-    worst = {key: max(r.error or 0 for r in own) for key, own in grouped(results, subject).items()}
-    return [
-        replace(r, error=worst[subject(r)]) if r.verdict == "approximate" and ranks(r, tolerance) else r
-        for r in results
     ]
 
 
@@ -154,7 +125,7 @@ def _what_the_chosen_missed(advice: Sequence[Advice], results: Results, toleranc
 def _what_happened(result: BenchResult) -> str:
     if result.verdict == "timeout":
         return f"{result.spec} ran past the limit of {result.timeout:g} s"
-    return f"{result.spec} had the verdict {result.verdict}"
+    return f"{result.spec} had the verdict {verdict_text(result)}"
 
 
 def _where_conversion_decides(advice: Sequence[Advice], results: Results, tolerance: float) -> list[str]:
