@@ -6,6 +6,9 @@ import pandas as pd
 import pytest
 
 import bncheck
+from bncheck.bench import suites
+from bncheck.bench.notes import WHY_NOT_ALL, cases_judged
+from bncheck.tasks.common.task import UserInputs
 from support import READERS, TIMED
 
 CASES = pd.DataFrame({"smoke": ["yes", "no", None], "xray": ["no", None, "yes"]})
@@ -54,6 +57,50 @@ def test_the_cases_are_timed_and_other_cases_are_not_mistaken_for_them():
     assert {result.covered_variables for result in own.values()} == {2}
     assert bncheck.benchmark("asia", cases=CASES, **keywords).details["reused"] == 4
     assert bncheck.benchmark("asia", cases=CASES[:2], **keywords).details["reused"] == 0
+
+
+def bench_cases(cases, **keywords):
+    keywords = {"targets": "lung", "backends": READERS, "budget": 600, "out": "run", **keywords}
+    return bncheck.benchmark("asia", cases=cases, **keywords)
+
+
+def judged(workload, count):
+    return f"Your cases that were judged in {workload}: {count} for readers/exact."
+
+
+@pytest.mark.slow
+def test_every_workload_reaches_the_last_case():
+    report = bench_cases(pd.DataFrame({"smoke": ["yes"] * 31}), batch=4)
+    assert [result.answered for result in report if result.backend == "readers"] == [31, 32]
+    assert report.details["notes"] == [judged("one-target", "31 of 31"), judged("batch-4", "31 of 31")]
+
+
+@pytest.mark.slow
+def test_the_terminal_and_the_page_say_that_cases_were_left_out(cli):
+    pd.DataFrame({"smoke": ["yes"] * 1003}).to_csv("many.csv", index=False)
+    line = f"bench asia --cases many.csv --target lung --workload batch --budget 600 --backend {READERS}"
+    said = judged("batch-100", "1,000 of 1,003")
+    for _ in "measured", "reused":
+        assert f"{said} {WHY_NOT_ALL}" in cli(line, "--out", "run").words
+    assert said in bncheck.write_report("run").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_cases_that_are_impossible_or_beyond_the_budget_are_not_counted():
+    cases = pd.DataFrame({"tub": ["yes", "no", "no", "no", "no"], "either": ["no"] * 5})
+    assert bench_cases(cases, workloads="batch").details["notes"] == [
+        judged("batch-100", "4 of 5"),
+        WHY_NOT_ALL,
+    ]
+    hurried = bench_cases(cases, workloads="one-target", budget=1e-9)
+    assert hurried.details["notes"] == [judged("one-target", "2 of 5"), WHY_NOT_ALL]
+
+
+def test_a_case_is_judged_once_all_of_its_targets_are():
+    inputs = UserInputs(cases=[{"smoke": "yes"}] * 2, targets=("lung", "tub"))
+    schedule = suites.schedule(["asia"], {"workloads": ["one-target"]}, 2**30, inputs=lambda *_: inputs)
+    (case,) = schedule.cases.values()
+    assert [cases_judged(case.own_trials, answered) for answered in range(5)] == [0, 0, 1, 1, 2]
 
 
 @pytest.mark.parametrize(

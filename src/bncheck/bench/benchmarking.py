@@ -19,6 +19,7 @@ from bncheck.bench.cases import BenchCase
 from bncheck.bench.executors import Assignment, DaskExecutor, Executor, LocalExecutor
 from bncheck.bench.giving_up import Overruns
 from bncheck.bench.jobs import Host, still_holds
+from bncheck.bench.notes import Notes
 from bncheck.errors import InputError
 from bncheck.harness.settings import Names, Options, Progress, Settings
 from bncheck.model.network import Network
@@ -82,11 +83,11 @@ def benchmark(
         if len(sources) > 1 or suites.suite_path(sources[0]):
             raise InputError("With cases, give exactly one model and no suite.")
         kinds = kinds or user_inputs.default_kinds(bool(targets))
-    notes: list[str] = []
+    notes = Notes()
 
     def inputs(model: Model, network: Network) -> UserInputs:
         tables = read_tables(network, cases, targets, None, seed)
-        notes.extend(tables.notes)
+        notes.on_inputs.extend(tables.notes)
         return replace(tables.inputs, file=file_reader(model, normalize, parent_order))
 
     overrides = {"workloads": kinds, "cases": batch, "rows": rows, "budget": budget, "timeout": timeout}
@@ -114,16 +115,16 @@ def benchmark(
         stack.callback(executor.close)
         folder = Path(out or stack.enter_context(tempfile.TemporaryDirectory(prefix="bncheck-run-")))
         start = Report[BenchResult]([], _details(schedule, settings) | call, schedule.networks)
-        start.details["notes"] = notes
         stack.enter_context(run_folder.held(folder, "bench")).require_replaceable(store.TABLE_FILE, "run")
         stored = stack.enter_context(database.opened(folder, create=True))
         planned = list(schedule.cases.values())
-        assignments = [_assign(case, executor.hosts, stored, overruns) for case in planned]
+        assignments = [_assign(case, executor.hosts, stored, overruns, notes) for case in planned]
+        start.details["notes"] = notes.sentences()
         pending = _begin(assignments, executor, stored, start.details, tally)
 
         with recording(out or None, replace(_so_far(stored, start), results=[])) as recorder:
             try:
-                _measure(planned, pending, executor, stored, start, tally)
+                _measure(planned, pending, executor, stored, start, tally, notes)
             except BaseException:  # The database has kept each result, so the recorder needs them only now.
                 report = _so_far(stored, start)
                 recorder.keep(dict(enumerate(report)), report.details)
@@ -181,10 +182,13 @@ def _measure(
     stored: Database,
     start: Report[BenchResult],
     tally: _Tally,
+    notes: Notes,
 ) -> None:
     numbers = {(case.model, case.workload): number for number, case in enumerate(cases)}
     for case, host, results in executor.run(pending):
         start.details["machines"][host.machine] = host.environment  # A Dask worker may have joined late.
+        notes.count(case, results.values())
+        start.details["notes"] = notes.sentences()
         try:
             stored.add(numbers[case.model, case.workload], host.keys(case), results, start.details)
         except InputError as error:
@@ -192,13 +196,16 @@ def _measure(
         tally.done += len(results)
 
 
-def _assign(case: BenchCase, hosts: list[Host], stored: Database, overruns: Overruns) -> Assignment:
+def _assign(
+    case: BenchCase, hosts: list[Host], stored: Database, overruns: Overruns, notes: Notes
+) -> Assignment:
     """Find what is stored of a case, and note its overruns, so that a resumed run gives up where this one did."""
     found = {key: stored.get(key) for host in hosts for key in host.keys(case)}
     reusable = {key: result for key, result in found.items() if result and still_holds(result, case)}
     for result in reusable.values():
         overruns.note(case, result)
     furthest = max(hosts, key=lambda host: len(reusable.keys() & host.keys(case)))
+    notes.count(case, (reusable[key] for key in furthest.keys(case) if key in reusable))
     return Assignment(case, frozenset(reusable), furthest)
 
 

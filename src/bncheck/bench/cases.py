@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 from bncheck.backends.driver import Pace
@@ -16,7 +17,7 @@ from bncheck.tasks.common.task import Demand, Workload
 from bncheck.tasks.read import ReadTask
 
 BULK_CALLS = 5
-"""The most warm calls of a workload that has a size."""
+"""The most warm calls of a workload that has a size, unless the user's cases need more."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,8 @@ class BenchCase:
     limits: Limits
     own: Sequence[Question] = ()
     """The questions about the user's own cases or file, which take the place of drawn ones."""
+    user_cases: int = 0
+    """How many cases the user gave, if `own` is about them."""
     give_up_after: int = 0
     """If set, an engine is not tried once it has passed a limit on this many networks that are no larger."""
     side_by_side: int = 1
@@ -71,6 +74,14 @@ class BenchCase:
 
     def trials(self, seed: int) -> Sequence[AnyTrial]:
         """The questions that have an answer, with the reference's. They are the same for every backend."""
+        return self.own_trials if self.user_cases else self._solved(seed)
+
+    @cached_property
+    def own_trials(self) -> Sequence[AnyTrial]:
+        """The trials of the user's cases, which are kept for counting those that were judged."""
+        return self._solved(seed=0)  # Nothing is drawn.
+
+    def _solved(self, seed: int) -> Sequence[AnyTrial]:
         if draw_timed := self._workload.draw:
             warm_calls = min(self.repeats, BULK_CALLS) if self.size else self.repeats
             demand = Demand(calls=1 + warm_calls, size=self.size, observed=self.observed, own=self.own)

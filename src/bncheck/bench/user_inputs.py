@@ -29,7 +29,8 @@ def with_inputs(cases: Sequence[BenchCase], inputs: UserInputs) -> list[BenchCas
     """
     first, reading = cases[0], TASKS[ReadTask.name]
     if inputs.cases is not None:
-        cases = [_on_own_cases(case, replace(inputs, cases=inputs.cases[:MOST_CASES])) for case in cases]
+        timed = replace(inputs, cases=inputs.cases[:MOST_CASES])
+        cases = [_on_own_cases(case, timed, len(inputs.cases)) for case in cases]
     if not reading.runs_by_default(inputs):
         return list(cases)
     question = reading.from_user(first.network, inputs) or ()
@@ -43,11 +44,11 @@ def own_file_questions(network: Network, inputs: UserInputs) -> Sequence[Questio
     return TASKS[ReadTask.name].from_user(network, replace(inputs, named_tasks=True)) or ()
 
 
-def _on_own_cases(case: BenchCase, inputs: UserInputs) -> BenchCase:
+def _on_own_cases(case: BenchCase, inputs: UserInputs, user_cases: int) -> BenchCase:
     task = TASKS[case.task]
     if task.takes != "cases":
         raise InputError(f"The workload {case.kind} takes no cases. Time it in a run of its own.")
     own = task.from_user(case.network, inputs)
     if not own:
         raise InputError(NOTHING_TO_ASK)
-    return replace(case, own=own)
+    return replace(case, own=own, user_cases=user_cases)

@@ -1,6 +1,7 @@
 """The task `marginal`: the posterior of each target."""
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -156,8 +157,9 @@ class MarginalTask(PosteriorTask):
         return [self._timed(network, given, rng) for given in cases]
 
     def _batches(self, network: Network, demand: Demand, rng: Rng) -> list[Query]:
-        count = demand.calls * demand.size
-        if demand.own:
+        calls = max(demand.calls, math.ceil(len(demand.own) / demand.size))
+        count = calls * demand.size
+        if demand.own:  # They start again to fill the last batch, or to give enough calls for a median.
             return [replace(own) for own in itertools.islice(itertools.cycle(demand.own), count)]
         cases = distinct_cases(network, rng, count, demand.observed)
         # A small network has fewer distinct cases than the batches need.
