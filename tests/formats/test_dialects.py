@@ -23,6 +23,7 @@ ROWS = """(y, r) 0.6, 0.4;
   (y, p) 0.4, 0.6;
   (y, q) 0.5, 0.5;"""
 NESTED = "(((0.1, 0.9), (0.2, 0.8), (0.3, 0.7)), ((0.4, 0.6), (0.5, 0.5), (0.6, 0.4)))"
+MISNESTED = "(((0.1, 0.9), (0.2, 0.8)), ((0.3, 0.7), (0.4, 0.6)), ((0.5, 0.5), (0.6, 0.4)))"
 ENTRIES = [
     [a, b, c, str(TABLE[i][j][k])]
     for (j, b), (k, c), (i, a) in itertools.product(enumerate("pqr"), enumerate("tf"), enumerate("xy"))
@@ -229,6 +230,10 @@ def test_every_spelling_gives_the_same_tables(load, extension, edits):
         ("dne", "(#2)", "(-1)", 4, "outside its levels"),
         ("dne", "functable = (#2)", 'equation = "B () = 2"', 4, "Equation to Table"),
         ("dne", "(0.1, 0.9), (0.2, 0.8)", "(0.1, 0.9, 0.2), (0.8)", 5, "must have 2 numbers"),
+        ("dne", NESTED, MISNESTED, 5, "parentheses in the table of 'C' contradict its shape, 2 x 3 x 2"),
+        ("dne", NESTED, "(((0.1), (0.2)), ((0.3), (0.4)), ((0.5), (0.6)))", 5, "contradict its shape"),
+        ("dne", f"probs = {NESTED}", "functable = ((t, t), (f, f), (f, t))", 5, "its shape, 2 x 3"),
+        ("dne", NESTED, "((#0, #0), (#1, #1), (#1, #0))", 5, "its shape, 2 x 3"),
         ("dne", "(0.1, 0.9)", "(0.1)", 5, "needs 12 numbers here; the file has 11"),
         ("dne", "(0.25, 0.75)", "(1.25)", 3, "negative"),
         ("dne", "(0.25, 0.75)", "(@undef, @undef)", 3, "found '@undef'"),
@@ -289,6 +294,28 @@ def test_agrum_s_files_need_a_parent_order_where_it_matters(load, extension, mar
 def test_an_old_netica_file_leaves_out_the_last_state(load):
     for short in "(((0.1), (0.2), (0.3)), ((0.4), (0.5), (0.6)))", "(0.1, 0.2, 0.3, 0.4, 0.5, 0.6)":
         assert load("dne", (NESTED, short))["C"].table == pytest.approx(np.array(TABLE), abs=1e-15)
+
+
+@pytest.mark.parametrize("data", [MISNESTED, NESTED.replace("0.9), (0.2,", "0.9, 0.2), (")])
+def test_a_misnested_net_table_is_read_in_the_standard_order_with_a_warning(load, data):
+    with pytest.warns(UserWarning, match="Line 7: The parentheses in the table of 'C' .* 2 x 3 x 2"):
+        assert load("net", (f"({FLAT})", data.replace(",", "")))["C"].table.tolist() == TABLE
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "data",
+    [
+        NESTED,
+        NESTED.replace(")), ((", "), (")[1:-1],
+        NESTED.replace("(", "((").replace(")", "))"),
+        NESTED.replace(" ", "\N{NO-BREAK SPACE}\r\n\t"),
+    ],
+    ids=["every level", "rows only", "doubled", "odd spaces"],
+)
+def test_a_nesting_that_agrees_with_the_shape_is_read_silently(load, data):
+    assert load("dne", (NESTED, data))["C"].table.tolist() == TABLE
+    assert load("net", (f"({FLAT})", data.replace(",", "")))["C"].table.tolist() == TABLE
 
 
 def test_netica_s_function_table_has_the_last_parent_fastest(load):
@@ -429,7 +456,7 @@ def mutate(data, rng):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("error", "ignore:.*were made uniform")
+@pytest.mark.filterwarnings("error", "ignore:.*were made uniform", "ignore:.*contradict its shape")
 @pytest.mark.parametrize("extension", [*TEXTS, "evid", "MAR"])
 def test_mutated_files_give_a_network_or_our_error(load, extension, tmp_path):
     """BNCHECK_FUZZ_ROUNDS sets the length of the run."""
