@@ -6,6 +6,7 @@ import os
 import shutil
 import tempfile
 import threading
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -89,7 +90,7 @@ def test_an_edit_made_during_the_run_stays_and_the_results_too():
 
 @pytest.mark.parametrize(
     ("line", "name"),
-    [(BENCH, "results.csv"), *((line, "results.json") for line in (CHECK, VERIFY, BENCH, EDGES, HUNT))],
+    [(BENCH, "results.csv"), *product((CHECK, VERIFY, BENCH, EDGES, HUNT), ("results.json", journal.FILE))],
 )
 def test_a_file_of_the_users_is_refused_and_left_alone(cli, line, name):
     Path("run").mkdir()
@@ -210,6 +211,54 @@ def test_a_line_that_was_cut_short_costs_no_other_result():
     seen = []
     check(progress=look)
     assert seen == [0, 1, 2]
+
+
+def leave_a_journal():
+    """As a kill does."""
+
+    def copy(done, total, doing):
+        if done == 2:
+            shutil.copytree("run", "killed")
+
+    check(progress=copy)
+    shutil.rmtree("run")
+    Path("killed").rename("run")
+    return contents()[journal.FILE]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("cut_short", [b"", b"\n", b'\n{"res'])
+def test_the_journal_of_a_killed_run_is_replaced(cut_short):
+    written = leave_a_journal()
+    Path("run", journal.FILE).write_bytes(written + cut_short)
+    assert check().ok
+    assert [name for name in contents() if "network" not in name] == ["results.json"]
+
+
+def test_an_edited_journal_is_read_and_not_replaced():
+    edited = leave_a_journal() + b'\n{"note": "mine"}\n'
+    Path("run", journal.FILE).write_bytes(edited)
+    with pytest.raises(bncheck.InputError, match=journal.FILE):
+        check()
+    assert (contents()[journal.FILE], len(bncheck.read_report("run").results)) == (edited, 2)
+
+
+def test_a_journal_without_its_run_is_backed_up():
+    written = leave_a_journal()
+    Path("run/results.json").unlink()
+    with pytest.warns(UserWarning, match="backup1"):
+        assert check().ok
+    assert contents()[f"backup1-{journal.FILE}"] == written
+
+
+@pytest.mark.parametrize("moment", [0, 2])
+def test_a_file_that_takes_the_journal_s_name_during_the_run_stays(moment):
+    def write(done, total, doing):
+        if done == moment:
+            Path("run", journal.FILE).write_text("mine")
+
+    assert check(progress=write).ok
+    assert (contents()[journal.FILE], bncheck.read_report("run").ok) == (b"mine", True)
 
 
 def test_input_that_is_refused_leaves_the_earlier_run_in_place(cli):

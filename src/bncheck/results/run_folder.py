@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from bncheck.errors import InputError
 from bncheck.paths import writing_to
 from bncheck.results import journal, store
-from bncheck.results.ownership import Folder, Move, Writer, move_all
+from bncheck.results.ownership import Folder, Move, Standing, Writer, move_all
 from bncheck.results.result import Result
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def held(path: Path, command: str) -> Iterator["RunFolder"]:
     try:
         folder = RunFolder(path)
         folder.require_replaceable(store.RESULTS_FILE, "run")
+        folder.require_replaceable(journal.FILE, "run")
         yield folder
     finally:
         lock.release()
@@ -54,6 +55,16 @@ def save(report: "Report[Result]", path: Path) -> None:
 
 
 class RunFolder(Folder):
+    def standing(self, name: str) -> Standing:
+        """A journal grows, so it has no checksum. It is known by its lines, and by the unfinished run here."""
+        standing = super().standing(name)
+        if name != journal.FILE or standing == "absent":
+            return standing
+        with writing_to(self.path / name):
+            if not journal.is_journal(self.path / name):
+                return "foreign"
+        return "run" if self._is_unfinished() else "unrecorded"
+
     def replace_run(self, report: "Report[Result]", *, continuing: bool = False) -> list[Move]:
         """Put a run in place of the one here, which is its own earlier state if it is `continuing`.
 
@@ -64,13 +75,12 @@ class RunFolder(Folder):
         files, had_run = _files(report), (self.path / store.RESULTS_FILE).exists()
         is_unfinished = self._is_unfinished()
         with self.staged(files, "run") as scratch, writing_to(self.path):
-            outdated = self._outdated(warn=not continuing) if had_run else []
+            old_journal = [] if continuing else self._outdated([journal.FILE], warn=False)
+            outdated = self._outdated(RUN_FILES, warn=not continuing) if had_run else []
             aside = [] if is_unfinished else [self._aside(name) for name in outdated]
             # An unfinished results.json is never absent: it is what leads a reader to the journal.
             dropped = [name for name in outdated if is_unfinished and name != store.RESULTS_FILE]
-            if not continuing and (self.path / journal.FILE).exists():
-                dropped.append(journal.FILE)
-            out = [(self.path / name, scratch / f"{PREVIOUS}{name}") for name in dropped]
+            out = [(self.path / name, scratch / f"{PREVIOUS}{name}") for name in (*dropped, *old_journal)]
             move_all([*aside, *out, *((scratch / name, self.path / name) for name in files)])
         self._tidy(report)
         return aside
@@ -84,10 +94,10 @@ class RunFolder(Folder):
     def _is_unfinished(self) -> bool:
         return self.is_ours(store.RESULTS_FILE) and bool(store.read_document(self.path).get("unfinished"))
 
-    def _outdated(self, *, warn: bool) -> list[str]:
+    def _outdated(self, names: Iterable[str], *, warn: bool) -> list[str]:
         """Our own files of the run that is here. Those that may hold the user's edits are kept."""
         ours = []
-        for name in RUN_FILES:
+        for name in names:
             standing = self.standing(name)
             if standing in ("run", "export"):
                 ours.append(name)
@@ -111,7 +121,8 @@ class RunFolder(Folder):
     def _tidy(self, report: "Report[Result]") -> None:
         """Remove what the stored run has made needless. It is whole even if that fails."""
         with contextlib.suppress(OSError, InputError):
-            (self.path / journal.FILE).unlink(missing_ok=True)
+            if journal.is_journal(self.path / journal.FILE):
+                (self.path / journal.FILE).unlink()
             if report.unfinished:
                 return
             for name in RUN_FILES:
