@@ -51,6 +51,11 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as `1 row` and `1,000 rows`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def printable(text: str) -> str:
     """The text with its unprintable characters as escapes. A terminal would obey them, and XML cannot hold them."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

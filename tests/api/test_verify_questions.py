@@ -123,6 +123,25 @@ def test_a_figure_too_coarse_to_tell_anything():
     assert verdicts(figures("0.0"), coin(0.06)) == ["wrong"]
 
 
+def test_a_zero_that_lost_its_trailing_zeros_is_held_to_the_other_figures_decimals():
+    assert verdicts(figures("0.0", "0.000"), coin(0.0004)) == ["pass", "pass"]
+    assert verdicts(figures("0.0", "0.001"), coin(0.0006)) == ["inconclusive", "pass"]
+
+
+@pytest.mark.parametrize("decimals", [2, 3, 4])
+def test_right_figures_that_pandas_rounded_pass(decimals):
+    posteriors = bncheck.query("alarm", given={"BP": "LOW", "CO": "HIGH", "HR": "HIGH", "PVSAT": "HIGH"})
+    table = posteriors.round(decimals).rename_axis(["target", "state"]).reset_index()
+    assert bncheck.verify("alarm", table.assign(given="BP=LOW; CO=HIGH; HR=HIGH; PVSAT=HIGH")).status == 0
+
+
+def test_a_heading_of_several_words_is_not_split_into_empty_predictions(tmp_path):
+    path = tmp_path / "predictions.csv"
+    path.write_text("Prob X=a\n0.0163\n")
+    with pytest.raises(InputError, match="Prob X=a"):
+        bncheck.verify(coin(0.0163), path, cases=pd.DataFrame({"X": [None]}))
+
+
 def test_figures_that_pass_do_not_hide_a_coarse_one():
     assert bncheck.verify(coin(0.0163), figures("0.0", "0.02", "0.0163")).status == 2
     assert bncheck.verify(coin(0.0163), figures("0.02", "0.0163")).status == 0

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bncheck.errors import printable
+from bncheck.errors import counted, printable
 
 if TYPE_CHECKING:
     from bncheck.model.network import Network
@@ -76,13 +76,9 @@ def fits(rows: Sequence[Sequence[object]]) -> bool:
 
 
 def heading(label: str, network: "Network") -> None:
-    say(text(label, "bold"), f": {_counted(len(network), 'variable')}, {_counted(len(network.arcs), 'arc')}")
+    say(text(label, "bold"), f": {counted(len(network), 'variable')}, {counted(len(network.arcs), 'arc')}")
     if network.rescaled > NOTABLE_RESCALING:
         say(f"Table rows were rescaled to sum to 1. The worst missed by {network.rescaled:.2g}.", style="dim")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def print_json(document: Any) -> None:

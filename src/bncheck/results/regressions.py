@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bncheck.errors import counted
 from bncheck.results.result import FailedQuestion, Result
 from bncheck.results.units import error_text
 
@@ -44,9 +45,10 @@ def _on_the_same_questions(old: Result, new: Result) -> Iterator[str]:
     if lost := set(old.answered_cases.split()) - set(new.answered_cases.split()):
         yield f"Cases that were answered before, and are now refused or not asked: {len(lost):,}."
     if (new.answered or 0) < (old.answered or 0):
-        yield f"It answers {new.answered:,} questions, where it answered {old.answered:,}."
+        yield f"It answers {counted(new.answered or 0, 'question')}, where it answered {old.answered:,}."
     if (new.covered_variables or 0) < (old.covered_variables or 0):
-        yield f"It covers {new.covered_variables:,} variables, where it covered {old.covered_variables:,}."
+        covered = counted(new.covered_variables or 0, "variable")
+        yield f"It covers {covered}, where it covered {old.covered_variables:,}."
     sampled = new.worst is not None and "rows" in new.worst["question"] and "seed" in new.worst["question"]
     factor = CLEARLY_WORSE if new.failed else APPROXIMATE_GROWTH
     yield from _error_grew(old, new, SAMPLED_GROWTH if sampled else factor)

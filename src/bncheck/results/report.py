@@ -67,7 +67,7 @@ class Report(Generic[R_co]):
 
     @property
     def unconfirmed(self) -> str:
-        """In words, the parts of `verify` that confirmed nothing, where another passed. Otherwise empty."""
+        """In words, the parts of `verify` that are not wholly confirmed, where something passed. Otherwise empty."""
         if not any(result.accepted for result in self.results):
             return ""
         return " and ".join(f"the {part}" for part in self.details.get("unconfirmed_parts", ()))

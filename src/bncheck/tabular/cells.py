@@ -26,11 +26,6 @@ _DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d( .*)?|(\d+ days?, )?\d+:\d\d:\d\d")
 _TYPED_LIKE_A_DATE = re.compile(r"\d ?[-/:] ?\d")  # Such as 08:00, 1/2 and 5-10.
 
 
-def counted(count: int, noun: str) -> str:
-    """Such as `1 row` and `1,000 rows`."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def heading(label: object) -> str:
     """The text of a DataFrame's column label. A pair `(variable, state)` is `variable=state`."""
     parts = label if isinstance(label, tuple) else (label,)

@@ -40,7 +40,8 @@ def _separator(top: list[str], expected: ExpectedHeader) -> str:
     # Spaces also split a title into words, so they count only when nothing else finds a name.
     with_spaces = scores.pop(" ", None)
     best = max(scores, key=lambda separator: scores[separator])
-    if with_spaces is not None and with_spaces.has_name and not scores[best].has_name:
+    only_spaces_find_a_name = with_spaces is not None and with_spaces.has_name and not scores[best].has_name
+    if only_spaces_find_a_name and _splits_the_rows(top, " ", expected):
         return " "
     # A cell that lists names, such as `A=a; B=b`, can outscore the real header when it is split.
     rivals = [separator for separator in scores if separator != best]
@@ -49,6 +50,13 @@ def _separator(top: list[str], expected: ExpectedHeader) -> str:
         if _is_table(_split(lines, separator), expected):
             return separator
     return best
+
+
+def _splits_the_rows(top: list[str], separator: str, expected: ExpectedHeader) -> bool:
+    """Whether it also separates cells below the header, and not only the words of a heading."""
+    rows = list(_split(top, separator))
+    position, _ = expected.find(rows)
+    return any(len(row) > 1 for row in rows[position + 1 :])
 
 
 def _down_to_header(top: list[str], separator: str, expected: ExpectedHeader) -> list[str]:

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bncheck.errors import InputError, listing
-from bncheck.tabular.cells import LISTED_ROWS, Row, counted
+from bncheck.errors import InputError, counted, listing
+from bncheck.tabular.cells import LISTED_ROWS, Row
 from bncheck.tabular.header import HEADER_ROWS, ExpectedHeader
 
 MAX_CELLS = 500_000_000

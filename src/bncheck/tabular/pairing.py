@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bncheck.errors import listing
+from bncheck.errors import counted, listing
 from bncheck.model.network import Network
 from bncheck.tabular import ids
-from bncheck.tabular.cells import LISTED_ROWS, counted
+from bncheck.tabular.cells import LISTED_ROWS
 from bncheck.tabular.ids import Column
 from bncheck.tabular.sheets import Sheet
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from bncheck import reference, tabular
 from bncheck.api.verification.verified import Verified, source_name
-from bncheck.errors import InputError, listing
+from bncheck.errors import InputError, counted, listing
 from bncheck.model.diff import entry_label
 from bncheck.model.network import Codes, Floats, Network
 from bncheck.results.result import Json, Result, WorstCase
-from bncheck.tabular.cells import counted
 from bncheck.tabular.sheets import Source
 from bncheck.tasks.common import estimators, rules
 from bncheck.tasks.common.estimators import Estimator, Tally

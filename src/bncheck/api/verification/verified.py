@@ -15,9 +15,9 @@ class Verified:
     @property
     def is_conclusive(self) -> bool:
         """A result that passes does not make up for one that is inconclusive."""
-        return all(result.accepted for result in self.results) or any(
-            result.failed for result in self.results
-        )
+        if any(result.failed for result in self.results):
+            return True
+        return all(result.accepted for result in self.results)
 
 
 def source_name(source: object, role: str) -> str:

@@ -12,11 +12,11 @@ from bncheck.api.verification import posteriors
 from bncheck.api.verification.posteriors import Posed
 from bncheck.api.verification.verified import Verified
 from bncheck.backends.manifest import Precision
-from bncheck.errors import listing
+from bncheck.errors import counted, listing
 from bncheck.model.network import Floats, Network
 from bncheck.reference.queries import end_to_end
 from bncheck.results.result import Result
-from bncheck.tabular.cells import LISTED_ROWS, counted
+from bncheck.tabular.cells import LISTED_ROWS
 from bncheck.tabular.conditions import parse_conditions
 from bncheck.tabular.numerals import Figures
 from bncheck.tabular.predictions import PredictedTarget, Predictions, read_predictions

@@ -75,13 +75,19 @@ def grade(figures: Figures, places: Places, true: Floats, noise: Floats, toleran
     if tolerance is None:
         says_nothing = np.isin(figures.values, (0, 1)) & (places.expected < TELLING_DECIMALS)
         grades[~within(places.expected)] = Grade.SHORT
-        grades[says_nothing & ~within(USUAL_DIGITS)] = Grade.COARSE
+        grades[says_nothing & ~within(_decimals_of_zero(figures))] = Grade.COARSE
         grades[~within(places.required)] = Grade.WRONG
     else:
         grades[miss > tolerance] = Grade.WRONG
     grades[np.isnan(figures.values)] = Grade.NAN
     grades[np.isnan(true)] = Grade.OUT_OF_REACH
     return grades
+
+
+def _decimals_of_zero(figures: Figures) -> int:
+    """To how many decimals a `0.0` or `1.0` must be right to count. Python prints 0.000 so, beside 0.123."""
+    longest = int(figures.decimals.max(initial=0))
+    return longest if TELLING_DECIMALS <= longest < USUAL_DIGITS else USUAL_DIGITS
 
 
 def explain(
