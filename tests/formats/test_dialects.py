@@ -297,9 +297,9 @@ def test_an_old_netica_file_leaves_out_the_last_state(load):
 
 
 @pytest.mark.parametrize("data", [MISNESTED, NESTED.replace("0.9), (0.2,", "0.9, 0.2), (")])
-def test_a_misnested_net_table_is_read_in_the_standard_order_with_a_warning(load, data):
-    with pytest.warns(UserWarning, match="Line 7: The parentheses in the table of 'C' .* 2 x 3 x 2"):
-        assert load("net", (f"({FLAT})", data.replace(",", "")))["C"].table.tolist() == TABLE
+def test_a_misnested_net_table_is_refused(load, data):
+    with pytest.raises(InputError, match=r"line 7: The parentheses in the table of 'C' .* 2 x 3 x 2"):
+        load("net", (f"({FLAT})", data.replace(",", "")))
 
 
 @pytest.mark.filterwarnings("error")

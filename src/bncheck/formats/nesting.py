@@ -1,11 +1,22 @@
 """Whether the parentheses of a NET or Netica table agree with its declared shape."""
 
+from bncheck.errors import InputError
 from bncheck.formats.draft import Shape
 from bncheck.model.network import MAX_PARENTS
 
 _PUNCTUATION = dict.fromkeys(b" \t\n\r\f\v,", ord(" ")) | {byte: byte for byte in b"()"}
 _TO_WORDS = bytes(_PUNCTUATION.get(byte, ord("x")) for byte in range(256))
 """Keeps the parentheses, and makes each separator a space and each entry a word of x's."""
+
+
+def check_nesting(name: str, text: str, shape: Shape) -> None:
+    """Refuse a table whose parentheses suggest another order of its rows, since it would be read scrambled."""
+    if contradicts(text, shape):
+        sizes = " x ".join(map(str, shape))
+        raise InputError(
+            f"The parentheses in the table of {name!r} contradict its shape, {sizes}. List the parents in the "
+            "order of the nesting, outermost first. If they are in order already, remove the inner parentheses."
+        )
 
 
 def contradicts(text: str, shape: Shape) -> bool:
@@ -22,11 +33,6 @@ def contradicts(text: str, shape: Shape) -> bool:
             return True
         outline = outline.replace(b"#", b"X")
     return False
-
-
-def contradiction(name: str, shape: Shape) -> str:
-    sizes = " x ".join(map(str, shape))
-    return f"The parentheses in the table of {name!r} contradict its shape, {sizes}."
 
 
 def _outline(text: str) -> bytes:

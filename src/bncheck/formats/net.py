@@ -21,7 +21,7 @@ from bncheck.formats.blocks import (
 )
 from bncheck.formats.draft import Draft, Shape, check_count
 from bncheck.formats.names import NAME_PROPERTY, identifiers, refuse_names, warn_renamed
-from bncheck.formats.nesting import contradiction, contradicts
+from bncheck.formats.nesting import check_nesting
 from bncheck.formats.numbers import floats, nested, shaped
 from bncheck.formats.text import QUOTED_TEXT, decode
 from bncheck.model.legend import Legend, edge_text, legend_of
@@ -134,19 +134,15 @@ def _define(potential: _Potential, has_tables: bool, draft: Draft) -> None:
     if data is None and potential.attributes:
         found = listing(potential.attributes)
         raise InputError(f"The potential of {name!r} has {found}, but no numbers (data).")
-    draft.define(name, _list(potential.parents), partial(_table, name, data, has_tables, draft))
+    draft.define(name, _list(potential.parents), partial(_table, name, data, has_tables))
 
 
-def _table(name: str, data: str | None, has_tables: bool, draft: Draft, shape: Shape) -> Floats | None:
+def _table(name: str, data: str | None, has_tables: bool, shape: Shape) -> Floats | None:
     """Hugin takes an empty potential as uniform. A file with no data at all is a structure."""
     if data is None:
         return np.broadcast_to(1 / shape[-1], shape) if has_tables else None
     table = shaped(name, unbracketed(data), shape)
-    if contradicts(data, shape):  # No error, since old releases of aGrUM write such files.
-        draft.notes.append(
-            f"Line {draft.line}: {contradiction(name, shape)} It was read with the last parent fastest, "
-            "and is scrambled if another order was meant."
-        )
+    check_nesting(name, data, shape)
     return table
 
 

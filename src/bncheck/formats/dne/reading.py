@@ -11,7 +11,7 @@ from bncheck.formats.blocks import title, unbracketed
 from bncheck.formats.dne.syntax import DnetBlock, items, parse, string, unescape
 from bncheck.formats.draft import Draft, Shape
 from bncheck.formats.names import NAME_PROPERTY
-from bncheck.formats.nesting import contradiction, contradicts
+from bncheck.formats.nesting import check_nesting
 from bncheck.formats.numbers import certain, floats, shaped
 from bncheck.formats.text import QUOTED_WORD
 from bncheck.model.legend import Intervals, Legend, edge_text, interval_names
@@ -145,19 +145,13 @@ def _probabilities(name: str, text: str, shape: Shape) -> Floats:
     lengths = {row[1].count(",") + 1 for row in _INNERMOST_LIST.finditer(text)}
     if lengths not in ({width}, {table.size}):
         raise InputError(f"Each row of {name!r} must have {size} numbers, one for each state.")
-    _check_nesting(name, text, table.shape)
+    check_nesting(name, text, table.shape)
     if not is_short:
         return table
     with np.errstate(over="ignore", invalid="ignore"):
         rest = 1 - table.sum(axis=-1, keepdims=True)
     rest[(rest < 0) & (rest >= -ROUNDING)] = 0
     return np.concatenate([table, rest], axis=-1)
-
-
-def _check_nesting(name: str, text: str, shape: Shape) -> None:
-    if contradicts(text, shape):
-        advice = "Nest it with the first parent outermost, or list the parents in the order of the nesting."
-        raise InputError(f"{contradiction(name, shape)} {advice}")
 
 
 def _fill_impossible_rows(name: str, table: Floats, probs: str, draft: Draft) -> None:
@@ -185,7 +179,7 @@ def _function_table(node: DnetBlock, text: str, draft: Draft, shape: Shape) -> F
     if has_impossible_rows:
         codes[_IMPOSSIBLE] = 0
     table = certain(node.name, results, codes, shape)
-    _check_nesting(node.name, "".join(text.split()), shape[:-1])  # A state's name may hold spaces.
+    check_nesting(node.name, "".join(text.split()), shape[:-1])  # A state's name may hold spaces.
     if has_impossible_rows:
         _fill_impossible_rows(node.name, table, text, draft)
     return table
