@@ -25,6 +25,8 @@ TURNS = 10
 """The sides alternate so often, so that a busy moment hits both."""
 FIRST_QUERIES = 10
 COMPILED_CASES = 1000
+CHAIN_WORK = 25_000
+"""Variables times rounds. With equal work, both chains pay their share of the rare full garbage collections."""
 Ask = Callable[[str, dict[str, str]], Any]
 """Answers one case, from an unobserved target and the evidence."""
 
@@ -190,7 +192,10 @@ def chains(settings: Settings) -> Iterator[Line]:
             "conditional-sample": lambda fresh: bncheck.sample(fresh, 100, given=given, seed=settings.seed),
             "reorder": lambda fresh: bncheck.reorder(fresh, fresh.names[::-1]),
         }
-        return {name: seconds(work, Network(network)) for name, work in works.items()}
+        return {
+            name: statistics.mean(seconds(work, Network(network)) for _ in range(CHAIN_WORK // length))
+            for name, work in works.items()
+        }
 
     short, long = times(500), times(5000)
     for name in short:
