@@ -12,6 +12,7 @@ from speed_parts.libraries import (
     COMPILING_SECONDS,
     compiled_knowledge_seconds,
     pyagrum_case,
+    pyagrum_engine,
     pyagrum_marginals,
 )
 from speed_parts.measuring import Line, Settings, evidence, race, seconds, with_gaps
@@ -72,12 +73,9 @@ def one_at_a_time(network: Network, cases: int, settings: Settings, *askers: Ask
 
 
 def each_case(settings: Settings) -> Iterator[Line]:
-    import pyagrum as gum
-
     def times_of(name: str) -> list[float]:
         network = bncheck.load(name)
-        model = bncheck.to_native(network, "pyagrum")
-        engine = gum.LazyPropagation(model)
+        engine = pyagrum_engine(network)
 
         def ours(_: str, given: dict[str, str]) -> Any:
             return bncheck.query(network, given=given)
@@ -91,12 +89,9 @@ def each_case(settings: Settings) -> Iterator[Line]:
 
 
 def one_target(settings: Settings) -> Iterator[Line]:
-    import pyagrum as gum
-
     def times_of(name: str) -> list[float]:
         network = bncheck.load(name)
-        model = bncheck.to_native(network, "pyagrum")
-        engine = gum.LazyPropagation(model)
+        engine = pyagrum_engine(network)
 
         def ours(target: str, given: dict[str, str]) -> Any:
             return bncheck.query(network, target, given)

@@ -16,6 +16,12 @@ from speed_parts.measuring import evidence
 COMPILING_SECONDS = 60
 
 
+def pyagrum_engine(network: Network) -> Any:
+    import pyagrum as gum
+
+    return gum.LazyPropagation(bncheck.to_native(network, "pyagrum"))
+
+
 def pyagrum_case(engine: Any, network: Network, given: dict[str, str]) -> Any:
     engine.setEvidence(given)
     engine.makeInference()
@@ -23,10 +29,7 @@ def pyagrum_case(engine: Any, network: Network, given: dict[str, str]) -> Any:
 
 
 def pyagrum_marginals(network: Network, cases: pd.DataFrame) -> Any:
-    import pyagrum as gum
-
-    model = bncheck.to_native(network, "pyagrum")
-    engine = gum.LazyPropagation(model)
+    engine = pyagrum_engine(network)
     return [pyagrum_case(engine, network, given) for given in evidence(cases)]
 
 

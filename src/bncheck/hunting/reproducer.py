@@ -42,7 +42,9 @@ def write_reproducer(failure: Failure, runner: Runner, out: Path, origin: str) -
     sentences = [f"{release}{about}, task {result.task}: {result.verdict}.", result.reason]
     if result.known:
         sentences.append(f"This looks like a known {result.known['kind']}: {result.known['about']}")
-    sentences.append("Found by bncheck. repro.py exits with a non-zero status while the fault is there.")
+    sentences.append(
+        f"Found by bncheck. {store.REPRODUCER_SCRIPT} exits with a non-zero status while the fault is there."
+    )
     for standalone in (True, False):
         source = script(failure, backend.manifest.path, sentences, standalone=standalone)
         if _shows_fault(source, failure, backend):

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from bncheck.errors import counted
 from bncheck.model.network import Network
 from bncheck.paths import PathLike, write_text
 from bncheck.results import ownership, run_folder, store
@@ -184,7 +185,7 @@ def _with_no_results(report: Report[Result]) -> str:
 
 def _about_a_hunt(report: Report[Result]) -> str:
     count = sum(report.details.get("rounds", {}).values())
-    rounds = "1 round" if count == 1 else f"{count:,} rounds"
+    rounds = counted(count, "round")
     lead = "The hunt is unfinished. " if report.unfinished else ""
     if report.results:
         known = sum(bool(result.known) for result in report)

@@ -9,7 +9,7 @@ import numpy as np
 
 from bncheck import reference
 from bncheck.backends.manifest import Engine
-from bncheck.errors import OutOfReach
+from bncheck.errors import OutOfReach, counted
 from bncheck.model.network import Codes, Network, Variable
 from bncheck.reference.learning import pseudocount
 from bncheck.reference.scores import SCORES
@@ -81,10 +81,8 @@ class ScoreTask(DataTask[float]):
     def describe(self, question: DataQuestion) -> str:
         weight = f" with weight {question.weight:g}" if question.score == "bdeu" else ""
         rows = len(_complete_rows(question))
-        noun = "row" if rows == 1 else "rows"
-        if rows < len(question.data):
-            noun = f"complete {noun}"
-        return f"the {SCORE_NAMES[question.score]}{weight} of {rows:,} {noun}"
+        noun = "complete row" if rows < len(question.data) else "row"
+        return f"the {SCORE_NAMES[question.score]}{weight} of {counted(rows, noun)}"
 
     def judge(self, trial: Trial[DataQuestion, float], engine: Engine, answer: Any) -> Judgement:
         network, question, expected = trial.network, trial.question, trial.truth.value

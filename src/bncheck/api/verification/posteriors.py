@@ -18,6 +18,7 @@ from bncheck.tabular.conditions import Conditions
 from bncheck.tabular.sheets import Sheet
 from bncheck.tasks.common import rules
 from bncheck.tasks.common.judgement import Judgement
+from bncheck.tasks.common.posterior import exact_bound
 from bncheck.tasks.common.questions import Query, pairs
 
 NAMED_OBSERVATIONS = 6
@@ -74,12 +75,7 @@ class Solution:
 
     def engine_error(self, precision: Precision) -> Floats:
         """The error that `check` allows an exact engine in each value."""
-
-        def error(trial: AnyTrial) -> Floats:
-            relative = rules.inference_error(trial.network, trial.question, trial.truth, precision)
-            return np.asarray(relative * trial.truth.value.ravel() + rules.RULES[precision].absolute)
-
-        return self._joined(error)
+        return self._joined(lambda trial: exact_bound(trial, precision))
 
     def rounding_error(self) -> Floats:
         """What float64's rounding can explain, which on a small network is less than `engine_error`."""

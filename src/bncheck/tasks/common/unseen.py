@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bncheck.errors import counted
 from bncheck.model.network import Floats, Network
 
 NAMED_ROWS = 5
@@ -25,5 +26,4 @@ def unseen_rows(network: Network, counts: Sequence[Floats]) -> str:
     named = "; ".join(itertools.islice(labels, NAMED_ROWS))
     if total > NAMED_ROWS:
         named += f"; and {total - NAMED_ROWS:,} more"
-    noun = "row" if total == 1 else "rows"
-    return f"{total:,} table {noun} whose parent states never occur ({named})"
+    return f"{counted(total, 'table row')} whose parent states never occur ({named})"
