@@ -12,7 +12,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from bncheck.errors import InputError, listing
 from bncheck.tabular import grid
-from bncheck.tabular.excel_package import Package, reading
+from bncheck.tabular.excel_package import Package, reading_workbook
 from bncheck.tabular.header import ExpectedHeader
 from bncheck.tabular.number_formats import MAX_DIGITS
 from bncheck.tabular.worksheet import Worksheet
@@ -32,7 +32,7 @@ _NUMBER, _TEXT = "n", "s"
 class Workbook:
     def __init__(self, path: Path) -> None:
         content = path.read_bytes()
-        with reading():
+        with reading_workbook():
             self._package = Package(content)
             self._book = CalamineWorkbook.from_filelike(io.BytesIO(content))
 

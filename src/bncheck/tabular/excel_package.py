@@ -20,7 +20,7 @@ _TRUE, _FALSE = ("1", "true"), ("0", "false")
 
 
 @contextmanager
-def reading() -> Iterator[None]:
+def reading_workbook() -> Iterator[None]:
     """Turn a library's failure to read a workbook into our own error."""
     try:
         yield

@@ -35,6 +35,10 @@ class Column:
         return fold(self.label) in _INDEX_NAMES
 
     @property
+    def is_id_or_index(self) -> bool:
+        return self.is_id or self.is_index
+
+    @property
     def name(self) -> str:
         """What it is known by in both tables, so that `patient_id` is `PatientID`."""
         return "" if self.is_index else re.sub("[ _.-]", "", fold(self.label))

@@ -1,7 +1,7 @@
 """Pairing a table of predictions with the table of their cases, so that each case has exactly one."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -54,7 +54,7 @@ def pair(predictions: Sheet, cases: Sheet, network: Network) -> Pairing:
     """By the first key that tells the cases apart, or else in order. No key before it may disagree."""
     ours, theirs = ids.columns(predictions, network), ids.columns(cases, network)
     repeating = []
-    for key in [*_shared_columns(ours, theirs), *_other_ids(ours, theirs)]:
+    for key in _keys(ours, theirs):
         if key.theirs.is_unique:
             pairing = _by_key(predictions, key)
             break
@@ -67,19 +67,23 @@ def pair(predictions: Sheet, cases: Sheet, network: Network) -> Pairing:
     return pairing
 
 
-def _shared_columns(ours: Sequence[Column], theirs: Sequence[Column]) -> list[_Key]:
-    """The columns that both tables have: first those that are named like ids, and then all of them."""
+def _keys(ours: Sequence[Column], theirs: Sequence[Column]) -> Iterator[_Key]:
+    """The shared columns that are named like ids, then all shared columns, then any other ids."""
     by_name = {column.name: column for column in theirs if not column.is_index}
     shared = [(column, by_name[column.name]) for column in ours if column.name in by_name]
     named = [(one, other) for one, other in shared if one.is_id or other.is_id]
+    if named:
+        yield _Key(*zip(*named, strict=True))
     related = [(one, other) for one, other in shared if (one, other) in named or _found(one, other).any()]
-    return [_Key(*zip(*pairs, strict=True)) for pairs in (named, related) if pairs]
+    if related:
+        yield _Key(*zip(*related, strict=True))
+    yield from _other_ids(ours, theirs)
 
 
 def _other_ids(ours: Sequence[Column], theirs: Sequence[Column]) -> list[_Key]:
     """Ids that the tables name differently, and then indexes. Those with the most in common come first."""
-    our_ids = [column for column in ours if column.is_id or column.is_index]
-    their_ids = [column for column in theirs if column.is_id or column.is_index]
+    our_ids = [column for column in ours if column.is_id_or_index]
+    their_ids = [column for column in theirs if column.is_id_or_index]
     pairs = [pair for pair in itertools.product(our_ids, their_ids) if _are_the_same_ids(*pair)]
 
     def likeness(pair: tuple[Column, Column]) -> tuple[bool, int, bool]:
@@ -138,7 +142,7 @@ def _in_order(predictions: Sheet, cases: Sheet) -> Pairing:
 
 def _refuse_two_ways(predictions: Sheet, ours: Sequence[Column], theirs: Sequence[Column]) -> None:
     numberings = [column for column in ours if column.merely_counts]
-    their_ids = [column for column in theirs if column.is_id or column.is_index]
+    their_ids = [column for column in theirs if column.is_id_or_index]
     for one, other in itertools.product(numberings, their_ids):
         if _found(one, other).all() and not one.ids.equals(other.ids):
             raise predictions.error(

@@ -13,7 +13,7 @@ from bncheck.errors import InputError
 from bncheck.model.matching import candidates
 from bncheck.tabular import number_formats, sheet_xml
 from bncheck.tabular.cells import Row
-from bncheck.tabular.excel_package import Package, reading
+from bncheck.tabular.excel_package import Package, reading_workbook
 from bncheck.tabular.header import ExpectedHeader, HeaderScore
 from bncheck.tabular.sheet_xml import Place, cell_name
 
@@ -27,7 +27,7 @@ class Worksheet:
         self.title = title
         self._expected = expected
         self._package = package
-        with reading():
+        with reading_workbook():
             xml = package.sheet_xml(title)
             sheet_xml.check_span(title, *sheet_xml.span(xml))
             self._uncalculated = sheet_xml.formula_without_result(xml, package.has_placeholders())
@@ -65,7 +65,7 @@ class Worksheet:
         figures = {column for column, label in enumerate(header) if holds_figures(label)}
         named = {column for column, label in enumerate(header) if self._expected.is_name(label)} - figures
         states = tuple(self._expected.values)
-        with reading():
+        with reading_workbook():
             formats = self._package.number_formats(self.title, figures)
 
         def texts(number: int, values: Values) -> Row:
@@ -77,9 +77,8 @@ class Worksheet:
                 if isinstance(value, float) and len(row[column]) > number_formats.MAX_DIGITS:
                     row[column] = _state(value, states)
             for column in figures:
-                value = values[column]
-                if _is_finite_number(value):
-                    code = formats.get((number, column), number_formats.GENERAL)
+                value, code = values[column], formats.get((number, column))
+                if code and _is_finite_number(value):  # Under General, the text has every digit already.
                     row[column] = self._figure(value, code, (number, column))
             return row
 
