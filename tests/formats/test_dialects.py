@@ -456,7 +456,7 @@ def mutate(data, rng):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("error", "ignore:.*were made uniform", "ignore:.*contradict its shape")
+@pytest.mark.filterwarnings("error", "ignore:.*were made uniform")
 @pytest.mark.parametrize("extension", [*TEXTS, "evid", "MAR"])
 def test_mutated_files_give_a_network_or_our_error(load, extension, tmp_path):
     """BNCHECK_FUZZ_ROUNDS sets the length of the run."""

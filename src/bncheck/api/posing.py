@@ -114,7 +114,9 @@ def _by_variable(network: Network, values: ByVariable, convert: Callable[[Variab
 def _name(network: Network, typed: object) -> str:
     if not isinstance(typed, str):
         return match_variable(network, typed)
-    return typed if typed in network.index else match_variable(network, own_name(network, typed))
+    if typed in network.index:
+        return typed
+    return match_variable(network, own_name(network, typed))
 
 
 def _state(variable: Variable, value: Any) -> str:

@@ -199,7 +199,10 @@ def _measure(
 def _assign(
     case: BenchCase, hosts: list[Host], stored: Database, overruns: Overruns, notes: Notes
 ) -> Assignment:
-    """Find what is stored of a case, and note its overruns, so that a resumed run gives up where this one did."""
+    """Find what is stored of a case.
+
+    Its overruns and its judged cases are noted, so that a resumed run gives up and reports as this one did.
+    """
     found = {key: stored.get(key) for host in hosts for key in host.keys(case)}
     reusable = {key: result for key, result in found.items() if result and still_holds(result, case)}
     for result in reusable.values():

@@ -37,7 +37,12 @@ class Notes:
 
 
 def cases_judged(trials: Sequence[AnyTrial], answered: int) -> int:
-    """How many cases have all of their questions among the first that were answered. A batch repeats some."""
+    """How many cases had all of their questions answered.
+
+    A job stops at the first call with no answer, so the answered questions come first. A batch repeats
+    questions, and one answer to each is enough.
+    """
     questions = [(trial.question.case, trial.question.fingerprint()) for trial in trials if has_answer(trial)]
-    left = set(questions) - set(questions[:answered])
-    return len({case for case, _ in questions} - {case for case, _ in left})
+    unanswered = set(questions) - set(questions[:answered])
+    incomplete = {case for case, _ in unanswered}
+    return len({case for case, _ in questions} - incomplete)

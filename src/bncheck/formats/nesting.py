@@ -37,10 +37,11 @@ def contradicts(text: str, shape: Shape) -> bool:
 
 def _outline(text: str) -> bytes:
     """The parentheses, with an X for each entry. A loop over the entries would slow a large table down."""
-    if not text.isascii():
+    if not text.isascii():  # The translation knows only ASCII spaces.
         text = " ".join(text.split())
-    capitalized = text.encode().translate(_TO_WORDS).title()
-    return capitalized.translate(None, delete=b"x ")
+    words = text.encode().translate(_TO_WORDS)
+    # title() makes the first letter of each word an X, and the other letters are dropped.
+    return words.title().translate(None, delete=b"x ")
 
 
 def _unwrapped(outline: bytes) -> bytes:

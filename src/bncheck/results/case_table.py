@@ -73,10 +73,12 @@ class CaseTable:
 
     def _as_read(self, result: Result) -> tuple[Floats, Ranks]:
         """The exact posteriors of what the library loaded. If there are none, each case has the result's verdict."""
-        posteriors, count = self._misread_posteriors(result.findings[0]), len(self.trials)
-        verdicts = map(_verdict_as_read, self.trials, posteriors) if posteriors else [result.verdict] * count
-        ranks = [VERDICTS.index(verdict) for verdict in verdicts]
-        return self._end_to_end(posteriors or [None] * count), self._for_each_cell(ranks)
+        posteriors = self._misread_posteriors(result.findings[0])
+        if posteriors is None:
+            cells = sum(self._widths)
+            return np.full(cells, np.nan), np.full(cells, VERDICTS.index(result.verdict))
+        ranks = [VERDICTS.index(verdict) for verdict in map(_verdict_as_read, self.trials, posteriors)]
+        return self._end_to_end(posteriors), self._for_each_cell(ranks)
 
     def _misread_posteriors(self, finding: Finding) -> list[Floats] | None:
         misread = misread_model(finding.trial, finding.outcome.value, finding.judgement)

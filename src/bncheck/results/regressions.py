@@ -40,7 +40,7 @@ def _on_the_same_questions(old: Result, new: Result) -> Iterator[str]:
         if now["kind"] != before["kind"] or _grew(before["error"], now["error"], CLEARLY_WORSE):
             yield f"A failure got worse: from {_in_words(before)} to {_in_words(now)}."
         wrong_before, wrong_now = before.get("wrong_entries"), now.get("wrong_entries")
-        if _grew(wrong_before, wrong_now, factor=1):
+        if wrong_before and wrong_now and wrong_now > wrong_before:
             yield f"An answer has {wrong_now:,} wrong entries, where it had {wrong_before:,}."
     if lost := set(old.answered_cases.split()) - set(new.answered_cases.split()):
         yield f"Cases that were answered before, and are now refused or not asked: {len(lost):,}."

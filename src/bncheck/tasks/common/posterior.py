@@ -98,15 +98,15 @@ class PosteriorTask(QueryTask[Floats]):
         # Nearly every right answer is within the least bound, which is the quicker to find.
         if index is None:
             return Judgement("pass", error=error)
-        return self._held_to(trial, got, exact_bound(trial, engine.precision))
+        return self._judge_entries(trial, got, exact_bound(trial, engine.precision))
 
     def _judge_polytree(self, trial: PosteriorTrial, engine: Engine, got: Floats) -> Judgement:
-        found = self._held_to(trial, got, _converged(trial, engine))
+        found = self._judge_entries(trial, got, _converged(trial, engine))
         if found.verdict == "pass":
             return found
         return found.after("Belief propagation is exact on a network with no loops.")
 
-    def _held_to(self, trial: PosteriorTrial, got: Floats, bound: Floats) -> Judgement:
+    def _judge_entries(self, trial: PosteriorTrial, got: Floats, bound: Floats) -> Judgement:
         """Hold each entry to its bound."""
         expected = trial.truth.value.ravel()
         error, index = rules.worst_miss(got, expected, bound)
@@ -120,7 +120,7 @@ class PosteriorTask(QueryTask[Floats]):
         question, expected = trial.question, trial.truth.value.ravel()
         clear = regions.free_of_loops(trial.network.do(question.do), question.conditioned)
         bound = np.where(self.entries_of(trial, clear), _converged(trial, engine), np.inf)
-        found = self._held_to(trial, got, bound)
+        found = self._judge_entries(trial, got, bound)
         if found.verdict != "pass":
             return found.after(
                 "Belief propagation is exact here: the target, the evidence and their ancestors hold no loop."
